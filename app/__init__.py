@@ -1,0 +1,1 @@
+"""What people touch: the HTTP API, the command line and the settings."""

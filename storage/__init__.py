@@ -1,0 +1,1 @@
+"""Everything that is stored: the event log, the catalogue, jobs, models and keys."""

@@ -1,0 +1,134 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+import orjson
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from storage import schema, tables
+from storage.errors import InputError
+
+T = TypeVar("T")
+
+_DRIVERS = {
+    "sqlite": "sqlite",
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+}
+_SQLITE_PRAGMAS = (
+    "synchronous = FULL",  # an acknowledged write survives a power cut
+    "secure_delete = ON",  # erased rows are overwritten
+    "cache_size = -131072",
+    "wal_autocheckpoint = 10000",
+)
+_SQLITE_BUSY_SECONDS = 60
+_MAX_PARAMETERS = 10_000
+
+
+class Database:
+    """An open database whose schema is up to date."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self._writer = threading.Lock()  # SQLite's own lock is polled, which is slow and unfair
+        schema.upgrade(self.engine)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees one consistent state."""
+        with self.engine.connect() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that excludes all other writers, in any process.
+
+        Positions and revisions are handed out under this lock, so they become visible in order.
+        A sequence would not do: PostgreSQL commits sequence values out of order.
+        """
+        with self._writer, self.engine.begin() as connection:
+            connection.execute(update(tables.state).values(id=tables.state.c.id))
+            yield connection
+
+    def flush_journal(self) -> None:
+        """Leave no copy of deleted rows in SQLite's write-ahead log, unless a reader needs it."""
+        if self.engine.dialect.name == "sqlite":
+            with self._writer, self.engine.connect() as connection:
+                cursor = connection.connection.cursor()
+                cursor.execute("PRAGMA busy_timeout = 100")
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                cursor.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000}")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has the `on_conflict_*` methods."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def insert_new(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert rows, given in column order, and pass over those that a unique index refuses.
+
+    This goes straight to the driver: SQLAlchemy's work for each row would double the time.
+    """
+    if rows:
+        statement = upsert(connection, table).on_conflict_do_nothing()
+        connection.exec_driver_sql(str(statement.compile(connection)), list(rows))
+
+
+def chunks(values: Iterable[T], size: int = _MAX_PARAMETERS) -> Iterator[list[T]]:
+    """Lists of at most `size` values; by default, few enough for one IN clause."""
+    iterator = iter(values)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def _create_engine(text: str) -> Engine:
+    url = _parse_url(text)
+    is_sqlite = url.drivername == "sqlite"
+    try:
+        engine = create_engine(
+            url,
+            connect_args={"timeout": _SQLITE_BUSY_SECONDS} if is_sqlite else {"connect_timeout": 5},
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+            paramstyle="qmark" if is_sqlite else "format",  # rows can then be plain tuples
+            pool_pre_ping=not is_sqlite,
+            hide_parameters=True,  # keeps users' data out of logged errors
+        )
+    except ModuleNotFoundError as error:
+        raise InputError("PostgreSQL needs the `postgres` extra of hyperbundle") from error
+    if is_sqlite:
+        event.listen(engine, "connect", _configure_sqlite)
+        event.listen(engine, "begin", _begin_sqlite)
+    return engine
+
+
+def _parse_url(text: str) -> URL:
+    try:
+        url = make_url(text)
+        return url.set(drivername=_DRIVERS[url.get_backend_name()])
+    except (ArgumentError, KeyError, ValueError):
+        raise InputError(
+            "the database URL must look like sqlite:///FILE or postgresql://USER@HOST/DATABASE"
+        ) from None
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None  # the driver would begin no transaction for a SELECT
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    connection.exec_driver_sql(connection.get_execution_options().get("sqlite_begin", "BEGIN"))

@@ -1,0 +1,17 @@
+"""Errors whose message is written for the person who caused them."""
+
+
+class HyperbundleError(Exception):
+    """Shown as it is, with no traceback, by the command line and the API."""
+
+
+class InputError(HyperbundleError):
+    """A file, setting or request is not acceptable."""
+
+
+class NotFoundError(HyperbundleError):
+    """The named thing is not stored."""
+
+
+class ConflictError(HyperbundleError):
+    """The request is well formed, but what is stored rules it out."""

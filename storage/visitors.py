@@ -1,0 +1,68 @@
+"""Whose history an event belongs to: a user's or, for a guest, a session's.
+
+Both are stored as one *visitor* text, with a prefix that keeps the two kinds of id apart.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import Connection, select
+
+from storage import tables
+from storage.database import chunks
+
+_USER = "u"
+_SESSION = "s"
+
+
+def of_user(user_id: str) -> str:
+    return _USER + user_id
+
+
+def of_session(session_id: str) -> str:
+    return _SESSION + session_id
+
+
+def user_id(visitor: str) -> str | None:
+    """The user's id, or None for a session."""
+    return visitor[1:] if visitor[0] == _USER else None
+
+
+def session_id(visitor: str) -> str | None:
+    return visitor[1:] if visitor[0] == _SESSION else None
+
+
+def digest(visitor: str) -> str:
+    """What a tombstone keeps in place of the id."""
+    return hashlib.sha256(visitor.encode()).hexdigest()
+
+
+def all_user_ids(connection: Connection) -> Iterator[str]:
+    """Every user who has events."""
+    column = tables.visitors.c.visitor
+    query = select(column).order_by(column).execution_options(yield_per=10_000)
+    return (visitor[1:] for visitor in connection.scalars(query) if visitor[0] == _USER)
+
+
+def merged_into(connection: Connection, visitors: Iterable[str]) -> dict[str, str]:
+    """For those visitors that were merged, the user who took them over."""
+    c = tables.merges.c
+    if connection.scalar(select(c.visitor).limit(1)) is None:
+        return {}
+    return {
+        row.visitor: row.merged_into
+        for chunk in chunks(visitors)
+        for row in connection.execute(select(tables.merges).where(c.visitor.in_(chunk)))
+    }
+
+
+def erased(connection: Connection, visitors: Iterable[str]) -> set[str]:
+    column = tables.tombstones.c.digest
+    if connection.scalar(select(column).limit(1)) is None:
+        return set()
+    by_digest = {digest(visitor): visitor for visitor in visitors}
+    return {
+        by_digest[found]
+        for chunk in chunks(by_digest)
+        for found in connection.scalars(select(column).where(column.in_(chunk)))
+    }

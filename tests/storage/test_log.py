@@ -1,0 +1,146 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import select
+
+from storage import catalogue, identity, log, products, tables, visitors
+from storage.database import Database
+from storage.errors import ConflictError
+from storage.records import Event
+from storage.state import read_state
+
+
+def append(database, *events):
+    with database.write() as connection:
+        return log.append(connection, events)
+
+
+def stored(database):
+    c = tables.events.c
+    with database.read() as connection:
+        rows = connection.execute(select(c.visitor, c.kind, c.target).order_by(c.position))
+        return [tuple(row) for row in rows]
+
+
+def state(database):
+    with database.read() as connection:
+        return read_state(connection)
+
+
+def merge(database, source, user_id):
+    with database.write() as connection:
+        return identity.merge(connection, source, user_id)
+
+
+def erase(database, user_id):
+    with database.write() as connection:
+        return identity.erase(connection, user_id)
+
+
+def test_a_retried_batch_is_stored_once_and_changes_nothing(database):
+    batch = [Event("ann", "bundle", "b", event_id="1"), Event("bob", "bundle", "b", event_id="1")]
+    assert append(database, *batch) == (2, 0, 0)
+    before = state(database)
+    assert append(database, *batch) == (0, 2, 0)
+    assert state(database) == before
+
+
+def test_a_repeat_purchase_without_ids_is_a_second_event(database):
+    assert append(database, Event("ann", "bundle", "b"), Event("ann", "bundle", "b")) == (2, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "accepted"),
+    [
+        ({}, {}, 0),
+        ({"event_id": "hook"}, {}, 0),
+        ({}, {"event_id": "hook"}, 0),
+        ({}, {"kind": "product"}, 0),
+        ({"event_id": "1"}, {"event_id": "2"}, 1),
+        ({}, {"type": "refund"}, 1),
+        ({}, {"kind": "item"}, 1),
+        ({}, {"order_id": "other"}, 1),
+    ],
+)
+def test_an_order_line_counts_once(database, first, second, accepted):
+    line = Event("ann", "bundle", "7", order_id="1001")
+    append(database, line._replace(**first))
+    assert append(database, line._replace(**second)).accepted == accepted
+
+
+def test_unknown_ids_are_created_but_a_deleted_bundle_stays_deleted(database):
+    append(database, Event("ann", "bundle", "b"), Event("ann", "item", "i"))
+    with database.write() as connection:
+        assert catalogue.get(connection, "item", "i")["available"]
+        catalogue.delete(connection, "bundle", ["b"])
+    append(database, Event("bob", "bundle", "b"))
+    with database.read() as connection:
+        assert [row.offered for row in products.bundles_since(connection, 0)] == [False]
+
+
+@pytest.mark.parametrize("catalogue_first", [True, False])
+def test_the_catalogue_settles_products_whichever_comes_first(database, catalogue_first):
+    def load_catalogue():
+        with database.write() as connection:
+            catalogue.put(connection, "bundle", {"kit": {"items": ["pen"]}})
+
+    lines = [Event("ann", "product", target, order_id="1") for target in ("pen", "kit")]
+    if catalogue_first:
+        load_catalogue()
+    append(database, *lines)
+    load_catalogue()
+    assert stored(database) == [("uann", "item", "pen"), ("uann", "bundle", "kit")]
+    assert append(database, *lines) == (0, 2, 0)
+
+
+def test_positions_become_visible_in_order(database, database_url):
+    def write(worker):
+        own = Database(database_url)
+        for n in range(25):
+            append(own, Event(f"{worker}", "item", f"{n}"))
+        own.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(write, worker) for worker in range(4)]
+        while not all(writer.done() for writer in writers):
+            with database.read() as connection:
+                position = read_state(connection).position
+                visible = connection.scalars(select(tables.events.c.position)).all()
+            assert sorted(visible) == list(range(1, position + 1))
+    assert len(stored(database)) == 100
+
+
+def test_a_merge_is_idempotent_and_takes_late_events_too(database):
+    guest = Event(None, "bundle", "b", session_id="s1", event_id="1")
+    append(database, guest)
+    assert [merge(database, visitors.of_session("s1"), "ann") for _ in range(2)] == [1, 0]
+    assert append(database, guest, Event(None, "item", "i", session_id="s1")) == (1, 1, 0)
+    assert stored(database) == [("uann", "bundle", "b"), ("uann", "item", "i")]
+    with pytest.raises(ConflictError, match="already merged"):
+        merge(database, visitors.of_session("s1"), "bob")
+
+
+@pytest.mark.parametrize("named", ["old", "new", "newest"])
+def test_erasure_follows_merges_and_sessions(database, named):
+    person = [
+        Event("old", "bundle", "b", session_id="s1"),
+        Event(None, "item", "i", session_id="s1"),
+        Event("new", "bundle", "c"),
+        Event("newest", "bundle", "d"),
+    ]
+    append(database, *person, Event("bob", "bundle", "b"))
+    merge(database, visitors.of_user("old"), "new")
+    merge(database, visitors.of_user("new"), "newest")
+    assert erase(database, named) == 4
+    assert append(database, *person) == (0, 0, 4)
+    assert stored(database) == [("ubob", "bundle", "b")]
+
+
+def test_erasure_leaves_no_trace_in_the_sqlite_files(tmp_path):
+    database = Database(f"sqlite:///{tmp_path / 'shop.db'}")
+    append(database, Event("ann@example.com", "bundle", "b"), Event("bob", "bundle", "b"))
+    erase(database, "ann@example.com")
+    database.flush_journal()
+    contents = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert b"bob" in contents
+    assert b"ann@example.com" not in contents

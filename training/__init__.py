@@ -1,0 +1,1 @@
+"""The worker: models, trainer, evaluation, exporter and promotion gate."""
