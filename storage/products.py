@@ -73,6 +73,11 @@ def existing(connection: Connection, kind: Kind, ids: Iterable[str]) -> set[str]
     }
 
 
+def deleted(connection: Connection, kind: Kind) -> set[str]:
+    table = TABLES[kind]
+    return set(connection.scalars(select(table.c.id).where(table.c.status == "deleted")))
+
+
 def save(connection: Connection, kind: Kind, changed: Mapping[str, Product]) -> None:
     """Write whole rows, under a new catalogue revision."""
     if not changed:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from app.cli import files
 from storage.errors import HyperbundleError
 
 cli = typer.Typer(
@@ -13,6 +14,8 @@ cli = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+cli.command("import")(files.import_files)
+cli.command()(files.export)
 
 
 def main() -> None:

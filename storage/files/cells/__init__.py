@@ -1,0 +1,1 @@
+"""Cells' text as values. Each reader raises ValueError with words that can follow a column name."""

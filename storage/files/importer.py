@@ -1,0 +1,137 @@
+"""An import from start to end: find the files, check them all, and only then store."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+from storage.database import Database, chunks
+from storage.errors import InputError
+from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
+from storage.files.event_rows import Line, read_lines
+from storage.files.inference import BundleFinder
+from storage.files.listing import Listing
+from storage.files.loader import Loader
+from storage.files.options import ImportOptions, OnProgress, no_progress
+from storage.files.rejects import Reject, open_rejects
+from storage.files.restore import Backup
+from storage.files.sources import Source, find_sources
+from storage.files.spool import Spool
+from storage.files.summary import Summary
+from storage.log import key_of
+from storage.products import Product
+from storage.records import Event, Kind
+
+_DEFAULTS = ImportOptions()
+# Items go first, so that the bundles find them described.
+_KINDS: tuple[Kind, ...] = ("item", "bundle")
+
+
+def import_paths(
+    database: Database,
+    paths: Sequence[Path],
+    options: ImportOptions = _DEFAULTS,
+    progress: OnProgress = no_progress,
+) -> Summary:
+    """Load files and folders. If any is at fault, raise InputError before anything is stored."""
+    found = find_sources(paths, options)
+    backups = [Backup(folder, progress) for folder in found.exports]
+    files = [source.summary for source in found.sources] + [backup.summary for backup in backups]
+    summary = Summary(files=files, passed_over=found.passed_over)
+    listing = Listing()
+    with ExitStack() as temporary_files:
+        with open_rejects(options.rejects) as reject:
+            for backup in backups:
+                backup.add_products(database, listing)
+            _read_catalogue(database, found.sources, listing, options, reject)
+            spools = [
+                Spool(
+                    temporary_files.enter_context(tempfile.TemporaryFile()),
+                    _reporting(read_lines(source, options, reject), source, progress),
+                )
+                for source in found.sources
+                if source.holds == "interactions"
+            ]
+        with database.read() as connection:
+            bundles = listing.bundles_afterwards(connection)
+        finder = _bundle_finder(bundles) if options.infer_bundles else None
+        events = chain(
+            *(backup.events() for backup in backups),
+            *(_events(spool, finder, summary) for spool in spools),
+        )
+        total = sum(spool.size for spool in spools) + sum(backup.size for backup in backups)
+
+        loader = Loader(database, summary, options.dry_run, progress)
+        loader.begin(paths)
+        if not options.dry_run:
+            for backup in backups:
+                summary.restored += backup.restore_identities(database)
+        for kind in _KINDS:
+            loader.store_products(kind, listing.entries[kind])
+        loader.store_events(events, set(bundles), total)
+    # Last, since old orders name products that are no longer sold.
+    for kind in _KINDS if options.sync else ():
+        with database.read() as connection:
+            left_out = listing.left_out(connection, kind)
+        loader.store_products(kind, left_out)
+    loader.finish()
+    return summary
+
+
+def _read_catalogue(
+    database: Database,
+    sources: Sequence[Source],
+    listing: Listing,
+    options: ImportOptions,
+    reject: Reject,
+) -> None:
+    sources = [source for source in sources if source.holds != "interactions"]
+    # Rows of either kind go last, when the other files have told which ids are bundles.
+    for source in sorted(sources, key=lambda source: id_column(source) == "product_id"):
+        if source.holds == "bundle contents":
+            listing.add("bundle", read_contents(source, reject))
+            continue
+        descriptions = read_descriptions(source, options, reject)
+        if id_column(source) == "product_id":
+            with database.read() as connection:
+                listing.add_products(connection, descriptions)
+        else:
+            listing.add("bundle" if id_column(source) == "bundle_id" else "item", descriptions)
+    if options.sync and not any(listing.entries.values()):
+        raise InputError("--sync needs a catalogue or contents file that lists something")
+    if options.sync and any(source.summary.rejected for source in sources):
+        raise InputError(
+            f"--sync would hide the products whose rows were rejected (see {options.rejects}). "
+            "Nothing was stored."
+        )
+
+
+def _reporting(lines: Iterable[Line], source: Source, progress: OnProgress) -> Iterator[Line]:
+    def report(chunk: list[Line]) -> list[Line]:
+        progress(f"Checking {source.sheet.path.name}", source.summary.rows, None)
+        return chunk
+
+    return chain.from_iterable(map(report, chunks(lines)))
+
+
+def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:
+    on_sale_first = sorted(bundles, key=lambda id_: not bundles[id_].fields["available"])
+    return BundleFinder({id_: bundles[id_].fields["items"] for id_ in on_sale_first})
+
+
+def _events(spool: Spool, finder: BundleFinder | None, summary: Summary) -> Iterator[Event]:
+    for lines in spool.histories():
+        occurrences: dict[Line, int] = {}
+        events = []
+        for line in lines:
+            row_key = None
+            if not (line[6] or line[7]):  # with an order or event id, the log knows a duplicate
+                occurrences[line] = occurrence = occurrences.get(line, 0) + 1
+                row_key = key_of(*line, occurrence)
+            events.append(Event(*line, row_key))
+        yield from events
+        if finder is not None:
+            inferred = list(finder.infer(events))
+            summary.inferred += len(inferred)
+            yield from inferred

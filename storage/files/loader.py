@@ -1,0 +1,95 @@
+"""Stores what an import has checked, and counts it. A dry run only counts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sqlalchemy import Connection, delete
+
+from storage import catalogue, log, products, tables
+from storage.database import Database, chunks
+from storage.files import history
+from storage.files.history import Change
+from storage.files.listing import Entry
+from storage.files.options import OnProgress
+from storage.files.pacing import EVENTS_AT_A_TIME, PRODUCTS_AT_A_TIME, PacedWriter
+from storage.files.summary import Summary
+from storage.records import Event, Kind
+
+
+class Loader:
+    def __init__(
+        self, database: Database, summary: Summary, dry_run: bool, progress: OnProgress
+    ) -> None:
+        self._database = database
+        self._writer = PacedWriter(database)
+        self._summary = summary
+        self._dry_run = dry_run
+        self._progress = progress
+
+    def begin(self, paths: Sequence[Path]) -> None:
+        if not self._dry_run:
+            with self._writer.write() as connection:
+                self._summary.import_id = history.begin(connection, paths)
+
+    def finish(self) -> None:
+        """An import that changed nothing leaves no record."""
+        summary = self._summary
+        if summary.import_id and not (summary.accepted or +summary.changed or +summary.hidden):
+            with self._writer.write() as connection:
+                connection.execute(delete(tables.imports).filter_by(id=summary.import_id))
+            summary.import_id = None
+
+    def store_products(self, kind: Kind, entries: Mapping[str, Entry]) -> None:
+        for number, ids in enumerate(chunks(entries, PRODUCTS_AT_A_TIME)):
+            self._progress(f"Storing {kind}s", number * PRODUCTS_AT_A_TIME, len(entries))
+            with self._transaction() as connection:
+                self._store_products(connection, kind, {id_: entries[id_] for id_ in ids})
+
+    def store_events(self, events: Iterable[Event], bundle_ids: set[str], total: int) -> None:
+        summary = self._summary
+        with self._database.read() as connection:
+            deleted = {kind: products.deleted(connection, kind) for kind in products.TABLES}
+        for batch in chunks(events, EVENTS_AT_A_TIME):
+            self._progress("Storing events", summary.events, total)
+            targets: dict[Kind, list[str]] = {"bundle": [], "item": []}
+            for event in batch:
+                kind, target = event.kind, event.target
+                if kind == "product":
+                    kind = "bundle" if target in bundle_ids else "item"
+                targets[kind].append(target)
+            summary.events += len(batch)
+            summary.bundle_events += len(targets["bundle"])
+            for kind, ids in targets.items():
+                summary.of_deleted_products += sum(map(deleted[kind].__contains__, ids))
+            if not self._dry_run:
+                with self._writer.write() as connection:
+                    appended = log.append(connection, batch, summary.import_id)
+                summary.accepted += appended.accepted
+                summary.duplicates += appended.duplicates
+                summary.of_erased_users += appended.erased
+
+    def _transaction(self) -> AbstractContextManager[Connection]:
+        return self._database.read() if self._dry_run else self._writer.write()
+
+    def _store_products(
+        self, connection: Connection, kind: Kind, entries: dict[str, Entry]
+    ) -> None:
+        summary = self._summary
+        stored = products.load(connection, kind, entries)
+        hidden = [id_ for id_, product in stored.items() if not product.fields["available"]]
+        unlisted = history.unlisted(connection, kind, hidden)
+        wanted, changes = {}, {}
+        for id_, entry in entries.items():
+            old = stored.get(id_)
+            if id_ in unlisted and entry.status == "listed":
+                entry = Entry({"available": True} | entry.fields, "listed", entry.unlisted)
+            new = entry.applied_to(kind, old)
+            if new.status == "deleted" and entry.status != "deleted":
+                summary.still_deleted[kind] += 1
+            elif new != old:
+                wanted[id_], changes[id_] = new, Change.between(kind, old, new, entry.unlisted)
+                (summary.hidden if entry.unlisted else summary.changed)[kind] += 1
+        if summary.import_id is not None:
+            history.record(connection, summary.import_id, kind, changes)
+            catalogue.store(connection, kind, wanted)

@@ -1,0 +1,37 @@
+"""What becomes of a bad row: it stops the import, unless a file collects such rows."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from storage.errors import InputError
+from storage.files.formats.sheet import Sheet
+
+Reject: TypeAlias = Callable[[Sheet, int, Sequence[str], str], None]  # line, cells, cause
+
+
+@contextmanager
+def open_rejects(path: Path | None) -> Iterator[Reject]:
+    if path is None:
+        yield _stop
+        return
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["file", "line", "cause", "row"])
+        yield lambda sheet, line, cells, cause: writer.writerow(
+            map(_as_text, [str(sheet.path), str(line), cause, *cells])
+        )
+
+
+def _stop(sheet: Sheet, line: int, _cells: Sequence[str], cause: str) -> None:
+    raise InputError(
+        f"{sheet.path}, {sheet.row_word} {line}: {cause}. "
+        "Nothing was stored; --rejects FILE sets bad rows aside."
+    )
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running the cell as a formula."""
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
