@@ -20,6 +20,7 @@ _EVENT_NAMES = {
     "type": ["event_type", "financial_status", "order_status", "status", "event"],
     "timestamp": ["event_time", "datetime", "order_date", "created_at", "date", "time"],
     "quantity": ["qty"],
+    "cancelled_at": [],
     "event_id": [],
     "request_id": [],
 }

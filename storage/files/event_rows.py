@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from storage.files.cells.amounts import amount_reader
 from storage.files.cells.dates import instant_reader
-from storage.files.cells.words import Words
+from storage.files.cells.words import TAKEN_BACK, Words
 from storage.files.columns import TARGETS
 from storage.files.guests import guest_session, refuse_giant_user
 from storage.files.options import ImportOptions
@@ -32,6 +32,7 @@ Line: TypeAlias = tuple[
 ]
 
 _IDS = ("user_id", "session_id", "order_id", "event_id", "request_id", *TARGETS)
+_DETAILS = ("type", "timestamp", "quantity", "cancelled_at")
 
 
 def read_lines(source: Source, options: ImportOptions, reject: Reject) -> Iterator[Line]:
@@ -57,7 +58,7 @@ class _RowReader:
         # A column that the file lacks is read from an empty cell, added at the end of each row.
         place = source.places.get
         self._ids = itemgetter(*(place(name, -1) for name in _IDS))
-        self._details = itemgetter(*(place(n, -1) for n in ("type", "timestamp", "quantity")))
+        self._details = itemgetter(*(place(n, -1) for n in _DETAILS))
         self._instant = instant_reader(partial(source.column, "timestamp"), options)
         self._types = cache(partial(source.read, "type", Words(options.values).event_types))
         quantity = amount_reader(partial(source.column, "quantity"), options.decimal)
@@ -68,15 +69,19 @@ class _RowReader:
         ids = self._ids(cells)
         self._check_ids(ids)
         user, session, order, event_id, request_id, bundle, item, product = ids
-        status, time, quantity = self._details(cells)
+        status, time, quantity, cancelled_at = self._details(cells)
         target = bundle or item or product
         if not target or len(target) != len(bundle) + len(item) + len(product):
             raise ValueError(self._explain_targets(target))
         kind: Kind | Literal["product"] = "bundle" if bundle else "item" if item else "product"
         instant = self._source.read("timestamp", self._instant, time) if time else None
         types = self._types(status)
-        if quantity and "purchase" in types and (count := self._quantity(quantity)) <= 0:
-            types = ("refund",) if count else types[1:]
+        if "purchase" in types:
+            count = self._quantity(quantity) if quantity else 1
+            if count < 0:
+                types = ("refund",)
+            elif count == 0 or cancelled_at:
+                types = TAKEN_BACK
 
         if user and user not in self._guest_ids:
             self.rows_by_user[user] += 1

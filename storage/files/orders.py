@@ -17,7 +17,8 @@ class OrderFields:
         self._order = places["order_id"]
         self._type = places.get("type")
         self._essential = [places[n] for n in ("user_id", "timestamp", "type") if n in places]
-        self._shared = self._essential + [places[n] for n in ["session_id"] if n in places]
+        optional = [places[n] for n in ("session_id", "cancelled_at") if n in places]
+        self._shared = self._essential + optional
 
     def fill(self, rows: Iterable[Row]) -> Iterator[Row]:
         order, shared = self._order, self._shared

@@ -13,7 +13,7 @@ class FileSummary:
     unused_columns: list[str] = field(default_factory=list)
     rows: int = 0  # that were read well
     rejected: int = 0
-    skipped: int = 0  # unpaid orders, quantities of zero, a group's rows with no id
+    skipped: int = 0  # unpaid orders, and a group's rows with no id
     guest_rows: int = 0
 
 

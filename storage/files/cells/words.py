@@ -9,9 +9,10 @@ from storage.records import EVENT_TYPES, EventType
 
 # A status is the order's state, not an event. An order that was taken back may have been imported
 # as paid before, so it gives both events. One that is not paid yet may still be, so it gives none.
+TAKEN_BACK: tuple[EventType, ...] = ("purchase", "refund")
 _EVENTS: dict[str, tuple[EventType, ...]] = {
     **{type_: (type_,) for type_ in EVENT_TYPES},
-    "refunded": ("purchase", "refund"),
+    "refunded": TAKEN_BACK,
     "skip": (),
 }
 _FLAGS = {"true": True, "false": False}

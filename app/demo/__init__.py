@@ -1,0 +1,1 @@
+"""A small invented shop, for `hyperbundle demo`, tests and benchmarks."""
