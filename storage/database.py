@@ -1,9 +1,9 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 import orjson
@@ -29,6 +29,7 @@ _SQLITE_PRAGMAS = (
 )
 _SQLITE_BUSY_SECONDS = 60
 _MAX_PARAMETERS = 10_000
+_ROWS_IN_A_STATEMENT = 50
 
 
 class Database:
@@ -77,13 +78,32 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Insert rows, given in column order, and pass over those that a unique index refuses.
-
-    This goes straight to the driver: SQLAlchemy's work for each row would double the time.
-    """
+    """Insert rows, given in column order, and pass over those that a unique index refuses."""
     if rows:
-        statement = upsert(connection, table).on_conflict_do_nothing()
-        connection.exec_driver_sql(str(statement.compile(connection)), list(rows))
+        columns = zip(table.c.keys(), zip(*rows, strict=True), strict=True)
+        insert_new_columns(connection, table, dict(columns))
+
+
+def insert_new_columns(
+    connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+) -> None:
+    """`insert_new` for rows that are given column by column.
+
+    Binding values is most of the work. So this goes straight to the driver, leaves out the columns
+    that hold only NULL, and puts many rows in each statement.
+    """
+    used = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
+    if not used:
+        return
+    values = list(chain.from_iterable(zip(*used.values(), strict=True)))
+    names = ", ".join(f'"{name}"' for name in used)
+    row = f"({', '.join(['?' if connection.dialect.name == 'sqlite' else '%s'] * len(used))})"
+    size = _ROWS_IN_A_STATEMENT * len(used)
+    parts = (tuple(values[start : start + size]) for start in range(0, len(values), size))
+    for length, alike in groupby(parts, len):
+        rows = ", ".join([row] * (length // len(used)))
+        statement = f"INSERT INTO {table.name} ({names}) VALUES {rows} ON CONFLICT DO NOTHING"
+        connection.exec_driver_sql(statement, list(alike))
 
 
 def chunks(values: Iterable[T], size: int = _MAX_PARAMETERS) -> Iterator[list[T]]:

@@ -2,20 +2,32 @@
 
 import hashlib
 import random
-from collections import namedtuple
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+import orjson
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    delete,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+    update,
+)
 
 from storage import products, request_ids, tables, visitors
-from storage.database import chunks, insert_new, upsert
+from storage.database import chunks, insert_new_columns, upsert
 from storage.records import Event, Kind
 from storage.state import advance, read_state
 from storage.values import now
 
 _events = tables.events.c
-_Row = namedtuple("_Row", _events.keys())  # type: ignore[misc]
+_Columns: TypeAlias = dict[str, Sequence[Any]]
 _keys = random.SystemRandom()
 
 
@@ -29,21 +41,28 @@ def append(
     connection: Connection, events: Sequence[Event], import_id: int | None = None
 ) -> Appended:
     """Store the events that are new, and create the bundles and items that they name."""
-    named = [_visitor_of(event) for event in events]
-    gone = visitors.erased(connection, set(named))
-    owners = visitors.merged_into(connection, set(named))
-    kept = [
-        (owners.get(visitor, visitor), event)
-        for visitor, event in zip(named, events, strict=True)
-        if visitor not in gone
+    named = [
+        visitors.of_session(_session_of(event))
+        if event.user_id is None
+        else visitors.of_user(event.user_id)
+        for event in events
     ]
-    bundle_ids = _bundles_among_products(connection, [event for _, event in kept])
-    start, received_at = read_state(connection).position, now()
-    rows = [
-        _to_row(position, visitor, event, event.target in bundle_ids, received_at, import_id)
-        for position, (visitor, event) in enumerate(kept, start + 1)
-    ]
-    insert_new(connection, tables.events, _without_repeated_order_lines(connection, rows))
+    distinct = set(named)
+    kept, owners = events, named
+    if gone := visitors.erased(connection, distinct):
+        present = [visitor not in gone for visitor in named]
+        kept, owners = list(compress(events, present)), list(compress(named, present))
+    if not kept:
+        return Appended(0, 0, len(events))
+    if merged := visitors.merged_into(connection, distinct):
+        owners = [merged.get(visitor, visitor) for visitor in owners]
+    start = read_state(connection).position
+    columns = _to_columns(connection, owners, kept)
+    columns["position"] = range(start + 1, start + 1 + len(kept))
+    columns["import_id"] = [import_id] * len(kept)
+    insert_new_columns(
+        connection, tables.events, _without_repeated_order_lines(connection, columns)
+    )
     accepted = _publish(connection, start)
     return Appended(accepted, len(kept) - accepted, len(events) - len(kept))
 
@@ -111,82 +130,72 @@ def to_event(row: Any) -> Event:
 
 def key_of(*parts: object) -> int:
     """A stable 64-bit key. Keys are compared only within one visitor's events."""
-    digest = hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
+    digest = hashlib.blake2b(orjson.dumps(parts, default=str), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 
-def _visitor_of(event: Event) -> str:
-    if event.user_id is not None:
-        return visitors.of_user(event.user_id)
+def _session_of(event: Event) -> str:
     assert event.session_id is not None
-    return visitors.of_session(event.session_id)
+    return event.session_id
 
 
-def _bundles_among_products(connection: Connection, events: Sequence[Event]) -> set[str]:
-    unsettled = {event.target for event in events if event.kind == "product"}
-    return products.existing(connection, "bundle", unsettled)
+def _to_columns(connection: Connection, owners: list[str], events: Sequence[Event]) -> _Columns:
+    """Events as columns of their table. An import's time goes here, and columns halve it."""
+    columns: _Columns = dict(zip(Event._fields, zip(*events, strict=True), strict=True))
+    del columns["user_id"]
+    as_product = [kind == "product" for kind in columns["kind"]]
+    if any(as_product):
+        unsettled = set(compress(columns["target"], as_product))
+        bundles = products.existing(connection, "bundle", unsettled)
+        columns["kind"] = [
+            kind if kind != "product" else "bundle" if target in bundles else "item"
+            for kind, target in zip(columns["kind"], columns["target"], strict=True)
+        ]
+    del columns["row_key"]
+    received_at = now()
+    return columns | {
+        "visitor": owners,
+        "key": list(map(_key, events, columns["kind"])),
+        "received_at": [earlier or received_at for earlier in columns["received_at"]],
+        "credited_to": [id_ and request_ids.answered_by(id_) for id_ in columns["request_id"]],
+        "as_product": as_product,
+    }
 
 
-def _to_row(
-    position: int,
-    visitor: str,
-    event: Event,
-    is_bundle: bool,
-    received_at: int,
-    import_id: int | None,
-) -> Any:
-    as_product = event.kind == "product"
-    kind = ("bundle" if is_bundle else "item") if as_product else event.kind
+def _key(event: Event, kind: Kind) -> int:
     if event.event_id is not None:
-        key = key_of("event", event.event_id)
-    elif event.order_id is not None:
-        key = key_of("order", event.order_id, kind, event.target, event.type)
-    else:
-        key = _keys.getrandbits(63) if event.row_key is None else event.row_key
-    return _Row(  # type: ignore[call-arg]
-        position,
-        visitor,
-        key,
-        kind,
-        event.target,
-        event.type,
-        event.timestamp,
-        event.received_at or received_at,
-        event.session_id,
-        event.order_id,
-        event.event_id,
-        event.request_id,
-        event.request_id and request_ids.answered_by(event.request_id),
-        as_product,
-        import_id,
-    )
+        return key_of("event", event.event_id)
+    if event.order_id is not None:
+        return key_of("order", event.order_id, kind, event.target, event.type)
+    return _keys.getrandbits(63) if event.row_key is None else event.row_key
 
 
-def _without_repeated_order_lines(connection: Connection, rows: list[Any]) -> list[Any]:
+def _without_repeated_order_lines(connection: Connection, columns: _Columns) -> _Columns:
     """Drop an order line that is stored with an `event_id` and comes without, or the reverse.
 
     A webhook and an export differ in this way. The unique index catches all other duplicates.
     """
-    line = (_events.visitor, _events.order_id, _events.kind, _events.target, _events.type)
-    stored: set[tuple[Any, ...]] = set()
-    for has_id in (True, False):
-        buyers = {r.visitor for r in rows if r.order_id and (r.event_id is not None) != has_id}
-        query = select(*line).where(
+    if not any(columns["order_id"]):
+        return columns
+    names = ("visitor", "order_id", "kind", "target", "type")
+    has_ids = [id_ is not None for id_ in columns["event_id"]]
+    buyers = set(compress(zip(columns["visitor"], has_ids, strict=True), columns["order_id"]))
+    seen: dict[bool, set[tuple[Any, ...]]] = {True: set(), False: set()}  # by whether with an id
+    for has_id, lines in seen.items():
+        query = select(*_events[names]).where(
             _events.order_id.is_not(None),
             _events.event_id.is_not(None) if has_id else _events.event_id.is_(None),
         )
-        for chunk in chunks(buyers):
-            found = connection.execute(query.where(_events.visitor.in_(chunk)))
-            stored.update((*columns, has_id) for columns in found)
-    kept = []
-    for row in rows:
-        if row.order_id is not None:
-            columns = (row.visitor, row.order_id, row.kind, row.target, row.type)
-            if (*columns, row.event_id is None) in stored:
-                continue
-            stored.add((*columns, row.event_id is not None))
-        kept.append(row)
-    return kept
+        for chunk in chunks(visitor for visitor, with_id in buyers if with_id != has_id):
+            lines.update(map(tuple, connection.execute(query.where(_events.visitor.in_(chunk)))))
+    if len(set(has_ids)) == 1 and not any(seen.values()):
+        return columns
+    keep = []
+    for has_id, *line in zip(has_ids, *(columns[name] for name in names), strict=True):
+        keep.append(line[1] is None or tuple(line) not in seen[not has_id])
+        if keep[-1]:
+            seen[has_id].add(tuple(line))
+    return {name: list(compress(cells, keep)) for name, cells in columns.items()}
 
 
 def _publish(connection: Connection, start: int) -> int:
@@ -198,16 +207,21 @@ def _publish(connection: Connection, start: int) -> int:
     if not count:
         return 0
     connection.execute(update(tables.state).values(position=last))
-    query = select(_events.visitor, _events.kind, _events.target).where(new)
-    rows = connection.execute(query.order_by(_events.position)).all()
-    statement = upsert(connection, tables.visitors)
+    revisions = select(_events.visitor, literal(last, BigInteger)).where(new)
+    # SQLite would rather walk the whole index of visitors than sort, unless it is fenced off.
+    distinct = select(revisions.limit(count).subquery()).where(true()).distinct()
+    statement = upsert(connection, tables.visitors).from_select(["visitor", "revision"], distinct)
     connection.execute(
-        statement.on_conflict_do_update(index_elements=["visitor"], set_={"revision": last}),
-        [{"visitor": visitor, "revision": last} for visitor in sorted({row[0] for row in rows})],
+        statement.on_conflict_do_update(index_elements=["visitor"], set_={"revision": last})
     )
-    note_products(connection, "item", (id_ for _, kind, id_ in rows if kind == "item"))
-    bundles = note_products(
-        connection, "bundle", (id_ for _, kind, id_ in rows if kind == "bundle")
-    )
+    note_products(connection, "item", _unknown_targets(connection, "item", new))
+    bundles = note_products(connection, "bundle", _unknown_targets(connection, "bundle", new))
     settle_again(connection, bundles)
     return int(count)
+
+
+def _unknown_targets(connection: Connection, kind: Kind, new: ColumnElement[bool]) -> Sequence[str]:
+    c = products.TABLES[kind].c
+    known = exists().where(c.id == _events.target, c.status != "void")
+    query = select(_events.target).where(new, _events.kind == kind, ~known)
+    return connection.scalars(query.order_by(_events.position)).all()

@@ -1,15 +1,16 @@
 """An import from start to end: find the files, check them all, and only then store."""
 
+import gc
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 
-from storage.database import Database, chunks
+from storage.database import Database
 from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
-from storage.files.event_rows import Line, read_lines
+from storage.files.event_rows import Line, read_events
 from storage.files.inference import BundleFinder
 from storage.files.listing import Listing
 from storage.files.loader import Loader
@@ -40,7 +41,7 @@ def import_paths(
     files = [source.summary for source in found.sources] + [backup.summary for backup in backups]
     summary = Summary(files=files, passed_over=found.passed_over)
     listing = Listing()
-    with ExitStack() as temporary_files:
+    with ExitStack() as temporary_files, _few_garbage_collections():
         with open_rejects(options.rejects) as reject:
             for backup in backups:
                 backup.add_products(database, listing)
@@ -48,7 +49,7 @@ def import_paths(
             spools = [
                 Spool(
                     temporary_files.enter_context(tempfile.TemporaryFile()),
-                    _reporting(read_lines(source, options, reject), source, progress),
+                    chain.from_iterable(_checked(source, options, reject, progress)),
                 )
                 for source in found.sources
                 if source.holds == "interactions"
@@ -107,12 +108,23 @@ def _read_catalogue(
         )
 
 
-def _reporting(lines: Iterable[Line], source: Source, progress: OnProgress) -> Iterator[Line]:
-    def report(chunk: list[Line]) -> list[Line]:
+def _checked(
+    source: Source, options: ImportOptions, reject: Reject, progress: OnProgress
+) -> Iterator[list[Line]]:
+    for lines in read_events(source, options, reject):
         progress(f"Checking {source.sheet.path.name}", source.summary.rows, None)
-        return chunk
+        yield lines
 
-    return chain.from_iterable(map(report, chunks(lines)))
+
+@contextmanager
+def _few_garbage_collections() -> Iterator[None]:
+    """Millions of tuples come and go, none in a cycle; looking for cycles takes a fifth longer."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:

@@ -17,6 +17,7 @@ from storage.files.rejects import Reject
 from storage.files.summary import FileSummary
 
 T = TypeVar("T")
+Cells = TypeVar("Cells")
 
 _RESEARCH_HEADERS = {
     research.BUNDLE_ITEM: ["bundle_id", "item_id"],
@@ -38,10 +39,10 @@ class Source:
     def column(self, name: str) -> Iterator[str]:
         return (cells[self.places[name]] for cells in self.sheet.scan())
 
-    def read(self, name: str, reader: Callable[[str], T], text: str) -> T:
-        """Read a cell; an error names its column as the file does."""
+    def read(self, name: str, reader: Callable[[Cells], T], cells: Cells) -> T:
+        """Read one or more cells; an error names its column as the file does."""
         try:
-            return reader(text)
+            return reader(cells)
         except ValueError as error:
             raise ValueError(f"{self.summary.columns.get(name, name)} {error}") from None
 

@@ -13,8 +13,8 @@ from typing import IO
 from storage.database import chunks
 from storage.files.event_rows import Line
 
-_RUN_LINES = 500_000  # sorted in memory
-_BLOCK_LINES = 5_000  # read back at a time from each run
+_RUN_LINES = 250_000  # sorted in memory
+_BLOCK_LINES = 2_000  # read back at a time from each run
 
 
 class Spool:

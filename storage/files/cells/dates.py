@@ -1,7 +1,7 @@
 """Instants as people and spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
@@ -23,19 +23,25 @@ _TIME = re.compile(
     r"(?:t|at )?(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:(?P<half>[ap])\.?m\.?)?"
     r"\s*(?P<utc>z|utc|gmt)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?$"
 )
+_EPOCH_SECONDS = re.compile(r"[1-6][0-9]{9}")  # from 2001 to 2191
 _COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})")
 _SERIAL = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # a spreadsheet's days from 1982 to 2064
 
 
-def instant_reader(
-    column: Callable[[], Iterable[str]], options: ImportOptions
-) -> Callable[[str], int]:
-    """A function that reads this column's cells as epoch milliseconds."""
-    zone = options.timezone
-    days = Convention(_day_readings, column, options.date_order, "--date-order")
+class Instants:
+    """Reads one column's cells as epoch milliseconds."""
 
-    @lru_cache(maxsize=1024)  # an order's lines share their time
-    def read(text: str) -> int:
+    def __init__(self, column: Callable[[], Iterable[str]], options: ImportOptions) -> None:
+        self._zone = options.timezone
+        self._days = Convention(_day_readings, column, options.date_order, "--date-order")
+
+    def read_all(self, texts: Sequence[str]) -> Sequence[int | None]:
+        if all(map(_EPOCH_SECONDS.fullmatch, texts)):
+            return [seconds * 1000 for seconds in map(int, texts)]
+        instants = {text: self.read(text) for text in set(texts) if text}
+        return list(map(instants.get, texts))
+
+    def read(self, text: str) -> int:
         if _SERIAL.fullmatch(text):
             raise ValueError(
                 f"{text!r} looks like a spreadsheet's day number; format the column as dates"
@@ -43,14 +49,12 @@ def instant_reader(
         if compact := _COMPACT.fullmatch(text):
             text = "T".join(compact.groups())
         try:
-            return parse_instant(text, zone)
+            return parse_instant(text, self._zone)
         except ValueError:
             if text.isdecimal():
                 raise
-        day = days.read(text, "a date, such as 2020-10-05 14:30, or epoch seconds")
-        return parse_instant(datetime.combine(day, _time_of_day(text)), zone)
-
-    return read
+        day = self._days.read(text, "a date, such as 2020-10-05 14:30, or epoch seconds")
+        return parse_instant(datetime.combine(day, _time_of_day(text)), self._zone)
 
 
 def _time_of_day(text: str) -> time:

@@ -67,15 +67,9 @@ def _looks_like_totals(cells: list[str]) -> bool:
 
 
 def _records(path: Path, encoding: str, header: _Header, on_bad_row: OnBadRow) -> Iterator[Row]:
-    latest = ""
-
-    def lines() -> Iterator[str]:
-        nonlocal latest
-        for line in islice(read_lines(path, encoding), header.line, None):
-            latest = line
-            yield line
-
-    reader = csv.reader(lines(), delimiter=header.separator, skipinitialspace=True, strict=True)
+    lines = islice(read_lines(path, encoding), header.line, None)
+    lines_again = enumerate(read_lines(path, encoding), 1)  # read only as far as a fault
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     start = header.line + 1
     while True:
         try:
@@ -88,8 +82,9 @@ def _records(path: Path, encoding: str, header: _Header, on_bad_row: OnBadRow) -
                 raise InputError(
                     f"{path}, line {start}: a quote opens here and is not closed ({error})"
                 ) from None
+            line = next(text for number, text in lines_again if number == start)
             if header.separator == "\t":  # much TSV is unquoted, and its quotes are plain text
-                yield start, list(map(str.strip, latest.split("\t")))
+                yield start, list(map(str.strip, line.split("\t")))
             else:
-                on_bad_row(start, [latest.strip()], f"a quote is misplaced ({error})")
+                on_bad_row(start, [line.strip()], f"a quote is misplaced ({error})")
             start += 1

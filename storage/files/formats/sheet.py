@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TypeAlias
 
 from storage.errors import InputError
 
 MAX_LINE_LENGTH = 4_000_000
+_BLOCK_LINES = 64
 
 Row: TypeAlias = tuple[int, list[str]]  # its line, and its cells
 OnBadRow: TypeAlias = Callable[[int, Sequence[str], str], None]  # line, cells, cause
@@ -35,21 +38,30 @@ class Sheet:
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     """A text file's lines, with any line end read as a line feed."""
-    number = 0
-    try:
-        with path.open(encoding=encoding) as file:
-            while line := file.readline(MAX_LINE_LENGTH):
-                number += 1
-                if len(line) == MAX_LINE_LENGTH:
-                    raise InputError(
-                        f"{path}, line {number}: a line must have fewer than "
-                        f"{MAX_LINE_LENGTH:,} characters"
-                    )
-                yield line.removeprefix("\ufeff")
-    except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            number += error.object.count(b"\n", 0, error.start)
-        raise InputError(
-            f"{path}, line {number + 1}: the text is not {encoding}; name the file's encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
-        ) from None
+    return chain.from_iterable(_blocks_of_lines(path, encoding))
+
+
+def _blocks_of_lines(path: Path, encoding: str) -> Iterator[list[str]]:
+    done = 0
+    with path.open(encoding=encoding) as file:
+        lines = iter(partial(file.readline, MAX_LINE_LENGTH), "")
+        while True:
+            block: list[str] = []
+            try:
+                block += islice(lines, _BLOCK_LINES)
+            except UnicodeError as error:
+                if isinstance(error, UnicodeDecodeError):
+                    done += error.object.count(b"\n", 0, error.start)
+                raise InputError(
+                    f"{path}, line {done + len(block) + 1}: the text is not {encoding}; name the "
+                    "file's encoding, as in --encoding cp1252 or --encoding utf-16"
+                ) from None
+            if not block:
+                return
+            if MAX_LINE_LENGTH in (lengths := list(map(len, block))):
+                raise InputError(
+                    f"{path}, line {done + lengths.index(MAX_LINE_LENGTH) + 1}: a line must have "
+                    f"fewer than {MAX_LINE_LENGTH:,} characters"
+                )
+            yield list(map(str.removeprefix, block, repeat("\ufeff")))  # joined files repeat it
+            done += len(block)
