@@ -26,7 +26,7 @@ class Settings(BaseSettings):
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     index: Literal["auto", "exact", "faiss"] = "auto"
     retrain_schedule: str = "0 3 * * *"
-    retrain_after_events: int = Field(1000, ge=0)
+    retrain_after_events: int | None = Field(None, ge=0)
     keep_models: int = Field(5, ge=1)
     erasure_days: float = Field(30, ge=0, allow_inf_nan=False)
 

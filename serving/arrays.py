@@ -1,0 +1,27 @@
+"""Array types, and the one selection routine that all ranking uses."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Rows: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def top(scores: Floats, k: int) -> Rows:
+    """Where the k highest scores are, best first. Ties go to the lower index; −∞ never counts."""
+    if k < len(scores):
+        kth = np.partition(scores, len(scores) - k)[len(scores) - k]
+        rows = np.flatnonzero(scores >= kth if kth > -np.inf else scores > kth)
+    else:
+        rows = np.flatnonzero(scores > -np.inf)
+    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each vector at length 1; a zero vector stays zero."""
+    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled

@@ -1,0 +1,126 @@
+"""A snapshot as a folder: JSON, and arrays that every process maps from the same pages."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from serving import metrics
+from serving.placers import BundlePlacer, UserPlacer
+from serving.snapshot import FORMAT, Manifest, Snapshot, View
+from serving.vocabulary import Vocabulary
+
+MANIFEST = "manifest.json"
+INDEX = "index.faiss"
+_IDS = "ids.json"
+_VIEWS = "views.json"
+_VOCABULARIES = ("users", "bundles", "items")
+_ARRAYS = ("popularity", "unproven", "content_starts", "content_items")
+
+
+class SnapshotError(Exception):
+    """A snapshot cannot be served."""
+
+
+def arrays(snapshot: Snapshot) -> dict[str, np.ndarray]:
+    """Every array, by the stem of its file."""
+    found = {name: getattr(snapshot, name) for name in _ARRAYS}
+    for view in snapshot.views:
+        found |= {
+            f"{view.kind}.vectors": view.vectors,
+            f"{view.kind}.points": view.points,
+            f"{view.kind}.offsets": view.users.offsets,
+            f"{view.kind}.newcomer": view.users.newcomer,
+            f"{view.kind}.messages": view.users.messages,
+            f"{view.kind}.items": view.bundles.items,
+            f"{view.kind}.item_weights": view.bundles.weights,
+        }
+    return found
+
+
+def save(snapshot: Snapshot, folder: Path) -> None:
+    for name, array in arrays(snapshot).items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+    ids = {name: getattr(snapshot, name).ids for name in _VOCABULARIES}
+    views = [
+        {
+            "kind": view.kind,
+            "metric": metrics.describe(view.metric),
+            "reach": view.users.reach,
+            "bundle_length": view.bundles.length,
+        }
+        for view in snapshot.views
+    ]
+    (folder / _IDS).write_bytes(orjson.dumps(ids))
+    (folder / _VIEWS).write_bytes(orjson.dumps(views))
+    seal(folder, snapshot.manifest)
+
+
+def seal(folder: Path, manifest: Manifest) -> None:
+    """Write the manifest with every file's checksum, and flush the folder to disk."""
+    files = sorted(path for path in folder.iterdir() if path.name != MANIFEST)
+    checksums = {path.name: _checksum(path) for path in files}
+    document = manifest.model_dump(mode="json") | {"checksums": checksums}
+    (folder / MANIFEST).write_bytes(orjson.dumps(document, option=orjson.OPT_INDENT_2))
+    for path in (*files, folder / MANIFEST, folder, folder.parent):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def load(folder: Path) -> Snapshot:
+    """Verify the folder and map it into memory."""
+    try:
+        manifest = _verify(folder)
+        ids = orjson.loads((folder / _IDS).read_bytes())
+        return Snapshot(
+            manifest,
+            views=[
+                _load_view(folder, **view) for view in orjson.loads((folder / _VIEWS).read_bytes())
+            ],
+            **{name: Vocabulary(ids[name]) for name in _VOCABULARIES},
+            **{name: _map(folder, name) for name in _ARRAYS},
+        )
+    except (OSError, ValueError, KeyError) as error:
+        raise SnapshotError(f"snapshot {folder.name} cannot be read: {error}") from error
+
+
+def _verify(folder: Path) -> Manifest:
+    document = orjson.loads((folder / MANIFEST).read_bytes())
+    if document["format"] != FORMAT:
+        raise ValueError(f"it has format {document['format']}, and this release reads {FORMAT}")
+    for name, checksum in document["checksums"].items():
+        if _checksum(folder / name) != checksum:
+            raise ValueError(f"{name} does not match its checksum")
+    return Manifest.model_validate(document)
+
+
+def _load_view(
+    folder: Path, kind: str, metric: dict[str, Any], reach: float, bundle_length: float | None
+) -> View:
+    def array(name: str) -> Any:
+        return _map(folder, f"{kind}.{name}")
+
+    return View(
+        kind,
+        metrics.from_description(metric),
+        array("vectors"),
+        array("points"),
+        UserPlacer(array("offsets"), array("newcomer"), array("messages"), reach),
+        BundlePlacer(array("items"), array("item_weights"), bundle_length),
+    )
+
+
+def _map(folder: Path, name: str) -> Any:
+    # A plain view of the mapping: numpy's memmap subclass slows every operation.
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r", allow_pickle=False))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,107 @@
+"""What a model learns from, and the held-out cases that it is scored on."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from serving.arrays import Floats, Mask
+from serving.catalogue import Catalogue
+from serving.history import History
+from serving.vocabulary import Vocabulary
+
+Matrix: TypeAlias = "sparse.csr_array[np.float32]"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The three graphs. A row of `users` is a visitor: a user, or a guest's session."""
+
+    users: Vocabulary
+    bundles: Vocabulary
+    items: Vocabulary
+    bundle_edges: Matrix  # X: users × bundles
+    item_edges: Matrix  # Y: users × items
+    contents: Matrix  # Z: bundles × items
+    popularity: Floats
+    eligible: Mask
+
+    @property
+    def has_item_view(self) -> bool:
+        return self.item_edges.nnz > 0 and self.contents.nnz > 0
+
+    @property
+    def is_learnable(self) -> bool:
+        return self.bundle_edges.nnz > 0 or self.has_item_view
+
+
+class Case(NamedTuple):
+    """A user's history, and the bundles that they took afterwards."""
+
+    user: str
+    history: History
+    targets: frozenset[str]
+    at: float = 0  # when the list is asked for, which decides what is due for a refill
+
+
+class DatasetBuilder:
+    """Collects histories one at a time, keeping nothing but their edges."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._users, self._bundles, self._items = (
+            Vocabulary(),
+            Vocabulary(catalogue.ids.ids),
+            Vocabulary(),
+        )
+        self._bundle_edges, self._item_edges, self._contents = _Rows(), _Rows(), _Rows()
+        self._popularity = np.zeros(len(catalogue))
+        for bundle in catalogue.bundles:
+            self._contents.append({self._items.add(item): 1.0 for item in bundle.items})
+
+    def add(self, user: str, history: History) -> None:
+        rows = self._bundles.rows
+        bundles = {rows[id_]: weight for id_, weight in history.bundles.items()}
+        if bundles or history.items:
+            self._users.add(user)
+            self._bundle_edges.append(bundles)
+            self._item_edges.append({self._items.add(i): w for i, w in history.items.items()})
+        for bundle, vote in history.votes().items():
+            self._popularity[rows[bundle]] += vote
+
+    def build(self) -> Dataset:
+        return Dataset(
+            self._users,
+            self._bundles,
+            self._items,
+            self._bundle_edges.matrix(len(self._bundles)),
+            self._item_edges.matrix(len(self._items)),
+            self._contents.matrix(len(self._items)),
+            self._popularity,
+            self._catalogue.eligible,
+        )
+
+
+class _Rows:
+    """A sparse matrix that grows by rows."""
+
+    def __init__(self) -> None:
+        self._starts, self._columns, self._weights = array("q", [0]), array("q"), array("f")
+
+    def append(self, row: Mapping[int, float]) -> None:
+        self._columns.extend(row)
+        self._weights.extend(row.values())
+        self._starts.append(len(self._columns))
+
+    def matrix(self, width: int) -> Matrix:
+        parts = (
+            np.array(self._weights, np.float32),
+            np.array(self._columns),
+            np.array(self._starts),
+        )
+        matrix = sparse.csr_array(parts, shape=(len(self._starts) - 1, width))
+        matrix.sort_indices()
+        return matrix

@@ -1,0 +1,76 @@
+"""Turns a fitted model into a snapshot."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from serving.arrays import Floats, unit
+from serving.placers import BundlePlacer, UserPlacer
+from serving.snapshot import Manifest, Snapshot, View
+from serving.snapshot_files import arrays
+from serving.vocabulary import Vocabulary
+from training.dataset import Dataset
+from training.fitted import DivergedError, Fitted, FittedView
+
+
+def export(
+    fitted: Fitted, data: Dataset, manifest: Manifest, first_new: int | None = None
+) -> Snapshot:
+    """`first_new` is the number from which bundles count as new to the shop."""
+    unproven = (data.bundle_edges.sum(axis=0) == 0) & (np.diff(data.contents.indptr) > 0)
+    unproven[:first_new] = False
+    snapshot = Snapshot(
+        manifest,
+        data.users if fitted.views else Vocabulary(),
+        data.bundles,
+        data.items,
+        views=[_export_view(view, data) for view in fitted.views],
+        popularity=data.popularity,
+        unproven=unproven,
+        content_starts=data.contents.indptr,
+        content_items=data.contents.indices,
+    )
+    for name, array in arrays(snapshot).items():
+        if not np.isfinite(array).all():
+            raise DivergedError(f"training diverged: {name} is not finite")
+    return snapshot
+
+
+def keep_users(snapshot: Snapshot, users: list[str]) -> Snapshot:
+    """The snapshot with no trace of any other user; those are served as newcomers."""
+    kept = Vocabulary(user for user in users if user in snapshot.users.rows)
+    rows = snapshot.users.known_rows(kept.ids)
+    views = [
+        replace(view, users=replace(view.users, offsets=view.users.offsets[rows]))
+        for view in snapshot.views
+    ]
+    return replace(snapshot, users=kept, views=views)
+
+
+def _export_view(view: FittedView, data: Dataset) -> View:
+    edges = data.bundle_edges if view.kind == "bundle" else data.item_edges
+    offsets = view.users - np.float32(view.reach) * unit(edges @ view.messages)
+    return View(
+        view.kind,
+        view.metric,
+        view.bundles,
+        view.metric.points(view.bundles),
+        UserPlacer(offsets, offsets.mean(axis=0), view.messages, view.reach),
+        _bundle_placer(view, data),
+    )
+
+
+def _bundle_placer(view: FittedView, data: Dataset) -> BundlePlacer:
+    if view.items is not None:
+        return BundlePlacer(view.items, np.ones(len(view.items), np.float32), view.bundle_length)
+    return _imputing_placer(view.bundles, data)
+
+
+def _imputing_placer(bundles: Floats, data: Dataset) -> BundlePlacer:
+    """In the bundle view, an item stands where the bundles that hold it, and were taken, do."""
+    takers = data.bundle_edges.sum(axis=0)
+    sizes = np.maximum(np.diff(data.contents.indptr), 1)
+    evidence = (np.log1p(takers) / np.sqrt(sizes)).astype(np.float32)
+    totals = data.contents.T @ evidence
+    items = data.contents.T @ (bundles * evidence[:, None]) / np.maximum(totals, 1e-12)[:, None]
+    return BundlePlacer(items, (totals > 0).astype(np.float32), None)

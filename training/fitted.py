@@ -1,0 +1,64 @@
+"""What goes into fitting a model and what comes out, free of torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from serving.arrays import Floats
+from serving.metrics import Metric
+from storage.errors import HyperbundleError
+from storage.records import Kind
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, lt=2**63, description="The same seed gives the same model")
+
+
+class Recipe(BaseModel):
+    """A model's name, and the settings that differ from its defaults."""
+
+    model: str = "hypermlbr"
+    settings: dict[str, Any] = {}
+
+
+class Progress(NamedTuple):
+    stage: str
+    epoch: int = 0
+    epochs: int = 0
+    figures: dict[str, float] | None = None
+
+
+Report: TypeAlias = Callable[[Progress], None]
+
+
+class DivergedError(HyperbundleError):
+    """Training produced numbers that are not finite."""
+
+
+@dataclass(frozen=True)
+class FittedView:
+    """One view's vectors, before the metric maps them to points.
+
+    A user's vector moves with their history: by `reach`, along the sum of the `messages` of the
+    bundles or items (by `kind`) in it.
+    """
+
+    kind: Kind
+    metric: Metric
+    users: Floats
+    bundles: Floats
+    messages: Floats
+    reach: float
+    items: Floats | None = None  # if a bundle's vector is the mean of its items'
+    bundle_length: float | None = None  # if that mean is then scaled
+
+
+@dataclass(frozen=True)
+class Fitted:
+    views: list[FittedView] = field(default_factory=list)  # none: the popular list answers
+    epochs: int = 0  # that the chosen weights were trained for
+    curve: list[dict[str, float]] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""The torch machinery that models share: geometry, graphs, losses and the trainer."""

@@ -1,0 +1,37 @@
+"""Edges, shuffled and dealt into the steps of an epoch."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+# The rows of a block share their sampled negatives, so distances come from one batched matrix
+# product. One set for a whole batch would be cheaper still, but trains unstably.
+BLOCK = 64
+
+
+class Batch(NamedTuple):
+    """Edges as (blocks, `BLOCK`) tensors."""
+
+    users: Tensor
+    targets: Tensor
+    weights: Tensor
+
+    def negatives(self, count: int, population: int) -> Tensor:
+        """Uniform samples, one set for each block."""
+        return torch.randint(population, (len(self.users), count), device=self.users.device)
+
+
+def deal(users: Tensor, targets: Tensor, weights: Tensor, steps: int) -> list[Batch | None]:
+    """One batch for each step, which together hold every edge.
+
+    Edges come round again to fill the last blocks. With no edges, every batch is None.
+    """
+    count = len(users)
+    if count == 0:
+        return [None] * steps
+    blocks = math.ceil(count / steps / BLOCK)
+    order = torch.randperm(count, device=users.device)
+    edges = order[torch.arange(steps * blocks * BLOCK, device=users.device) % count]
+    return [Batch(users[e], targets[e], weights[e]) for e in edges.view(steps, blocks, BLOCK)]

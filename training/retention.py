@@ -1,0 +1,72 @@
+"""Which snapshots are kept, and how erased users leave them."""
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from serving import snapshot_files
+from serving.history import DAY
+from storage import identity, jobs, registry, tables
+from storage.database import Database
+from storage.registry import ModelRecord
+from storage.values import now
+from training.exporter import keep_users
+from training.fitted import Progress, Report
+from training.tasks import ScrubbingTask
+
+
+class Retention(NamedTuple):
+    keep_models: int = 5
+    erasure_days: float = 30
+
+    def is_overdue(self, connection: Connection, model: ModelRecord) -> bool:
+        """Whether the model may hold a user who was erased too long ago."""
+        erased_at = identity.first_erasure_since(connection, model.read_at)
+        return erased_at is not None and erased_at + self.erasure_days * DAY <= now()
+
+    def expired(self, connection: Connection) -> list[str]:
+        """The versions to prune. The one in service never is; it is replaced by a clean copy."""
+        serving, previous = registry.in_service(connection), registry.previous(connection)
+        kept = registry.list_all(connection, pruned=False)
+        return [
+            model.version
+            for age, model in enumerate(kept)
+            if model != serving
+            and (
+                (age >= self.keep_models and model != previous)
+                or self.is_overdue(connection, model)
+            )
+        ]
+
+
+def prune(database: Database, models_folder: Path, retention: Retention) -> None:
+    """Delete expired snapshots, and what failed or refused attempts left behind."""
+    with database.read() as connection:
+        any_expired = bool(retention.expired(connection))
+    if any_expired:
+        with database.write() as connection:
+            registry.mark_pruned(connection, retention.expired(connection))
+    # Listed first: a folder that appears later belongs to a job that this read may not see.
+    folders = list(models_folder.glob("*-*"))
+    with database.read() as connection:
+        wanted = {model.version for model in registry.list_all(connection, pruned=False)}
+        wanted |= {job.version for job in jobs.unfinished(connection) if job.status == "running"}
+        for folder in folders:
+            is_ours = tables.jobs.c.id == folder.name.rpartition("-")[0]
+            if folder.name not in wanted and jobs.find(connection, is_ours):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def copy_without_erased_users(task: ScrubbingTask, report: Report) -> None:
+    report(Progress("removing erased users"))
+    database = Database(task.database_url)
+    with database.read() as connection:
+        present = list(connection.scalars(select(tables.visitors.c.visitor)))
+    database.close()
+    snapshot = keep_users(snapshot_files.load(task.source), present)
+    task.folder.mkdir()
+    if snapshot.manifest.index.kind == "faiss":
+        shutil.copy(task.source / snapshot_files.INDEX, task.folder)
+    snapshot_files.save(snapshot, task.folder)

@@ -1,0 +1,171 @@
+"""Carries one claimed job to its end."""
+
+import importlib.util
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlalchemy import Connection
+
+from storage import jobs, registry
+from storage.database import Database
+from storage.errors import HyperbundleError
+from storage.jobs import Job, LeaseLostError
+from storage.registry import ModelRecord
+from storage.state import read_state
+from storage.values import now
+from training.child import ChildFailedError, run_in_child
+from training.fitted import Progress, Recipe, Report
+from training.tasks import IndexingTask, Outcome, ScrubbingTask, TrainingTask
+
+# Below this, an exact scan is about as quick as the index.
+INDEX_FROM_BUNDLES = 20_000
+_RENEW_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """Where and how jobs run."""
+
+    database_url: str
+    models_folder: Path
+    device: str = "auto"
+    index: Literal["auto", "exact", "faiss"] = "auto"
+
+
+class _StoppingError(Exception):
+    pass
+
+
+class JobRunner:
+    def __init__(
+        self,
+        database: Database,
+        workplace: Workplace,
+        job: Job,
+        report: Report = lambda progress: None,
+        stopping: threading.Event | None = None,
+    ) -> None:
+        self._database, self._workplace, self._job = database, workplace, job
+        self._report, self._stopping = report, stopping or threading.Event()
+        self._folder = workplace.models_folder / job.version
+        self._progress: dict[str, Any] | None = None
+        self._renewed = 0.0
+
+    def run(self) -> None:
+        """Whatever happens, the job's row says so afterwards, unless the lease was lost."""
+        job = self._job
+        try:
+            self._workplace.models_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._scrub() if job.trigger == "erasure" else self._train()
+        except LeaseLostError as error:
+            logger.info("%s", error)
+        except _StoppingError:
+            self._record(
+                lambda c: jobs.release(c, job, "will be tried again: its worker was stopped")
+            )
+        except HyperbundleError as error:
+            reason = str(error)
+            self._record(lambda c: jobs.finish(c, job, "failed", reason))
+        except (ChildFailedError, OSError) as error:
+            reason = str(error)
+            self._record(lambda c: jobs.retry(c, job, reason))
+
+    def _train(self) -> None:
+        place, job = self._workplace, self._job
+        with self._database.read() as connection:
+            serving = registry.in_service(connection)
+        recipe = Recipe(**(job.recipe or (serving.recipe if serving else {})))
+        task = TrainingTask(place.database_url, self._folder, recipe, place.device)
+        outcome: Outcome = run_in_child("training.candidate:train_candidate", task, self._watch)
+        metrics = outcome.metrics
+        if outcome.passed:
+            metrics = metrics | {"index": self._index(metrics["bundles"])}
+        with self._database.write() as connection:
+            results: dict[str, Any] = {"metrics": metrics, "progress": self._progress}
+            reason = outcome.reason
+            if outcome.passed:
+                obstacle = _obstacle(connection, serving)
+                reason += f"; not promoted, because {obstacle}" if obstacle else ""
+                results |= {"model_version": job.version, "promoted": not obstacle}
+                model = ModelRecord(
+                    job.version,
+                    recipe.model_dump(),
+                    outcome.position,
+                    now(),
+                    outcome.read_at,
+                    metrics,
+                    reason,
+                )
+                registry.register(connection, model)
+                if not obstacle:
+                    registry.promote(connection, job.version)
+            jobs.finish(connection, job, "succeeded", reason, **results)
+
+    def _index(self, bundles: int) -> dict[str, Any]:
+        place = self._workplace
+        pays = bundles >= INDEX_FROM_BUNDLES and importlib.util.find_spec("faiss") is not None
+        if place.index == "exact" or (place.index == "auto" and not pays):
+            return {"kind": "exact", "recall": 1.0}
+        task = IndexingTask(place.database_url, self._folder)
+        record = run_in_child("training.indexing:add_index", task, self._watch)
+        return dict(record.model_dump(exclude={"slopes"}, exclude_none=True))
+
+    def _scrub(self) -> None:
+        """Replace the model in service with a copy that lacks the users erased since."""
+        with self._database.read() as connection:
+            serving = registry.in_service(connection)
+        assert serving is not None
+        read_at = now()
+        task = ScrubbingTask(
+            self._workplace.database_url, self._folder.with_name(serving.version), self._folder
+        )
+        run_in_child("training.retention:copy_without_erased_users", task, self._watch)
+        reason = f"model {serving.version} without the users erased since it was trained"
+        copy = serving._replace(
+            version=self._job.version, created_at=now(), read_at=read_at, reason=reason
+        )
+        with self._database.write() as connection:
+            registry.substitute(connection, serving.version, copy)
+            promoted = read_state(connection).model_version == copy.version
+            jobs.finish(
+                connection,
+                self._job,
+                "succeeded",
+                reason,
+                model_version=copy.version,
+                promoted=promoted,
+            )
+
+    def _watch(self, progress: Progress | None) -> None:
+        if self._stopping.is_set():
+            raise _StoppingError
+        if progress is not None:
+            self._progress = progress._asdict()
+            self._report(progress)
+        if time.monotonic() - self._renewed >= _RENEW_SECONDS:
+            with self._database.write() as connection:
+                jobs.renew(connection, self._job, self._progress)
+            self._renewed = time.monotonic()
+
+    def _record(self, change: Callable[[Connection], None]) -> None:
+        try:
+            with self._database.write() as connection:
+                change(connection)
+        except LeaseLostError as error:
+            logger.info("%s", error)
+
+
+def _obstacle(connection: Connection, judged_against: ModelRecord | None) -> str | None:
+    state = read_state(connection)
+    if state.pinned:
+        return f"a rollback pinned model {state.model_version}"
+    if state.model_version != (judged_against and judged_against.version):
+        return f"model {state.model_version} was put in service meanwhile"
+    return None

@@ -1,0 +1,95 @@
+"""What is stored, as a catalogue, datasets and held-out cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection
+
+from serving.catalogue import Bundle, Catalogue
+from serving.history import Event, History, summarise
+from storage import histories, products
+from storage.state import read_state
+from training import holdout
+from training.dataset import Case, Dataset, DatasetBuilder
+from training.holdout import Cut, Slice
+
+
+@dataclass
+class Split:
+    everything: Dataset
+    training: Dataset
+    stop: list[Case] = field(default_factory=list)
+    judge: list[Case] = field(default_factory=list)
+
+
+def refresh_catalogue(connection: Connection, catalogue: Catalogue) -> None:
+    """Bring a catalogue, which may be empty, up to date."""
+    catalogue.update(
+        read_state(connection).catalogue_revision,
+        (Bundle(*row) for row in products.bundles_since(connection, catalogue.revision)),
+        products.stock_since(connection, catalogue.revision),
+    )
+
+
+def to_events(rows: Sequence[Sequence[Any]]) -> list[Event]:
+    return list(map(Event._make, rows))
+
+
+def plan_cut(connection: Connection, after: int) -> Cut:
+    everything = histories.times_taken(connection, 0)
+    fresh = histories.times_taken(connection, after) if after else everything
+    return holdout.plan(after, fresh, len(everything))
+
+
+def read_split(
+    connection: Connection, catalogue: Catalogue, cut: Cut, up_to: int | None = None
+) -> Split:
+    """One pass over the log. With `up_to`, `training` has no event past that position."""
+    everything, training = DatasetBuilder(catalogue), DatasetBuilder(catalogue)
+    cases: dict[Slice, list[Case]] = {Slice.STOP: [], Slice.JUDGE: []}
+    for visitor, rows in histories.by_visitor(connection):
+        events = to_events(rows)
+        whole = summarise(events, catalogue)
+        everything.add(visitor, whole)
+        sliced = list(zip(events, holdout.assign(visitor, events, cut, catalogue), strict=True))
+        learned = [
+            e for e, s in sliced if s == Slice.TRAIN and (up_to is None or e.position <= up_to)
+        ]
+        if len(learned) == len(events):
+            training.add(visitor, whole)
+            continue
+        training.add(visitor, summarise(learned, catalogue))
+        for slice_, found in cases.items():
+            if case := _case(visitor, sliced, slice_, whole, catalogue):
+                found.append(case)
+    return Split(everything.build(), training.build(), cases[Slice.STOP], cases[Slice.JUDGE])
+
+
+def _case(
+    visitor: str,
+    sliced: list[tuple[Event, Slice]],
+    slice_: Slice,
+    whole: History,
+    catalogue: Catalogue,
+) -> Case | None:
+    """None unless the visitor had a history, and then took a bundle that could be recommended."""
+    taken = [
+        event
+        for event, own in sliced
+        if own == slice_
+        and event.kind == "bundle"
+        and event.type in ("purchase", "like")
+        and event.target in whole.taken_at  # not refunded or disliked since
+        and catalogue.eligible[catalogue.ids.rows[event.target]]
+    ]
+    if not taken:
+        return None
+    history = summarise([event for event, own in sliced if own < slice_], catalogue)
+    at = min(event.at for event in taken)
+    targets = frozenset(event.target for event in taken) - history.excluded(at)
+    return (
+        Case(visitor, history, targets, at)
+        if targets and (history.bundles or history.items)
+        else None
+    )
