@@ -83,7 +83,8 @@ def save(connection: Connection, kind: Kind, changed: Mapping[str, Product]) -> 
     if not changed:
         return
     # An item that only events name changes no ranking, so it need not empty every cache.
-    unnoticed = kind == "item" and all(product.status == "seen" for product in changed.values())
+    merely_seen = blank(kind, "seen")
+    unnoticed = kind == "item" and all(product == merely_seen for product in changed.values())
     quiet = unnoticed and not existing(connection, kind, changed)
     revision = 0 if quiet else advance(connection, "catalogue_revision")
     rows = [

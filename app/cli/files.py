@@ -109,7 +109,7 @@ def _undo(import_id: int) -> None:
 
     with closing(load_settings().open_database()) as database:
         undone = undo_import(database, import_id)
-    _print(f"Removed {undone.events:,} events, and reverted {undone.products:,} products.")
+    _print(f"Events removed: {undone.events:,}. Products reverted: {undone.products:,}.")
     if undone.later_imports:
         later = ", ".join(map(str, undone.later_imports))
         _print(f"If later imports ({later}) repeated some of these rows, run them again.")

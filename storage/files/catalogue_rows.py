@@ -45,7 +45,7 @@ def read_descriptions(source: Source, options: ImportOptions, reject: Reject) ->
     reader = _RowReader(source, options)
     for number, cells in source.sheet.rows(on_bad_row):
         try:
-            reader.read({name: cells[place] for name, place in source.places.items()})
+            reader.read(cells)
         except ValueError as error:
             on_bad_row(number, cells, str(error))
         else:
@@ -63,20 +63,22 @@ class _RowReader:
         self._source = source
         self._id_column = id_column(source)
         self._first_of_group: dict[str, dict[str, str]] = {}
+        self._row_digests: dict[str, int] = {}
         self._flag = Words(options.values).flag
         decimal = options.decimal or ("." if source.sheet.typed else None)
         self._readers: dict[str, Callable[[str], object]] = {
-            **dict.fromkeys(("title", "description"), _compose),
+            **dict.fromkeys(("title", "description"), _tidy),
             **dict.fromkeys(("url", "image_url"), str),
             **{
                 name: amount_reader(partial(source.column, name), decimal)
                 for name in ("price", "repeat_after_days")
             },
-            "tags": lambda text: read_list(_compose(text)),
+            "tags": lambda text: read_list(_tidy(text)),
             "items": read_list,
         }
 
-    def read(self, row: dict[str, str]) -> None:
+    def read(self, cells: list[str]) -> None:
+        row = {name: cells[place] for name, place in self._source.places.items()}
         if group := row.get("group"):
             first = self._first_of_group.setdefault(group, row)
             row = row | {n: first[n] for n in _SHARED_IN_GROUP if n in row and not row[n]}
@@ -89,11 +91,13 @@ class _RowReader:
             raise ValueError(
                 "an item cannot have items; name the id column bundle_id or product_id"
             )
-        earlier = self.descriptions.setdefault(id_, {})
-        for name in fields:
-            if earlier.get(name, fields[name]) != fields[name]:
-                raise ValueError(f"an earlier row gives {id_!r} another {name}")
-        earlier |= fields
+        digest = hash(tuple(cells))
+        if self._row_digests.setdefault(id_, digest) != digest:
+            raise ValueError(
+                f"an earlier row describes {id_!r} differently (if these rows are interactions, "
+                "map their user_id with --column)"
+            )
+        self.descriptions[id_] = fields
 
     def _fields(self, row: dict[str, str]) -> dict[str, Any]:
         read = self._source.read
@@ -112,6 +116,6 @@ class _RowReader:
             raise ValueError(f"{column}: {problem['msg'].removeprefix('Value error, ')}") from None
 
 
-def _compose(text: str) -> str:
-    """Join accents to their letters, as macOS does not."""
-    return unicodedata.normalize("NFC", text)
+def _tidy(text: str) -> str:
+    """Make text that looks the same be the same: macOS keeps accents apart from letters."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()

@@ -16,8 +16,8 @@ _TARGET_NAMES = {"bundle_id": ["bundle"], "item_id": ["item"], "product_id": ["p
 _EVENT_NAMES = {
     "user_id": ["user", "customer_id"],
     "session_id": ["session"],
-    "order_id": ["order_number", "order"],
-    "type": ["event_type", "financial_status", "order_status", "status", "event"],
+    "order_id": ["order_number"],
+    "type": ["event_type", "financial_status", "order_status", "status", "event", "action"],
     "timestamp": ["event_time", "datetime", "order_date", "created_at", "date", "time"],
     "quantity": ["qty"],
     "cancelled_at": [],
@@ -105,12 +105,13 @@ def _classify(found: dict[str, int], header: Sequence[str]) -> Layout:
     if only("user_id", "session_id"):
         return Layout("interactions", only("user_id", "session_id", *TARGETS, *_EVENT_NAMES))
     # Orders whose customer column has an unknown name must not pass for a catalogue.
-    if "order_id" not in found and "timestamp" not in map(fold, header):
+    dated = "timestamp" in found and fold(header[found["timestamp"]]) != fold("created_at")
+    if not dated and "order_id" not in found:
         if "bundle_id" in targets and len(targets) == 2:
             return Layout("bundle contents", targets)
         if len(targets) == 1 and (details or len(header) == 1):
             return Layout("catalogue rows", targets | details)
     raise ValueError(
-        "interactions need a user_id or session_id column, and catalogue rows need one id column "
-        "and a column such as title or price"
+        "interactions need a user_id or session_id column; catalogue rows need one id column, a "
+        "column such as title or price, and no timestamp or order_id"
     )

@@ -10,7 +10,8 @@ from pathlib import Path
 from storage.database import Database
 from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
-from storage.files.event_rows import Line, read_events
+from storage.files.event_columns import Line
+from storage.files.event_rows import read_events
 from storage.files.inference import BundleFinder
 from storage.files.listing import Listing
 from storage.files.loader import Loader

@@ -1,7 +1,12 @@
 """Exports often give an order's customer, time and status on its first row only."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
 
 from storage.files.formats.sheet import Row
 from storage.files.sources import Source
@@ -27,11 +32,12 @@ class OrderFields:
             cells = row[1]
             if first and self._continues(first, cells):
                 cells[order] = first[order]
-                self._copy(first, cells, shared)
+                for place in shared:
+                    cells[place] = cells[place] or first[place]
             elif cells[order]:
                 first = cells
                 if self._has_blanks(cells):
-                    for place, value in self._scattered[cells[order]].items():
+                    for place, value in self._given_elsewhere.get(cells[order], {}).items():
                         cells[place] = cells[place] or value
             else:
                 first = []
@@ -45,35 +51,35 @@ class OrderFields:
     def _has_blanks(self, cells: list[str]) -> bool:
         return not all(map(cells.__getitem__, self._essential))
 
-    @staticmethod
-    def _copy(first: list[str], cells: list[str], places: list[int]) -> None:
-        for place in places:
-            if not cells[place]:
-                cells[place] = first[place]
-
     @cached_property
-    def _scattered(self) -> dict[str, dict[int, str]]:
-        """What the whole file says of the orders that begin with blanks.
-
-        They are guests' orders, or the file was sorted and an order's rows lie apart.
-        """
+    def _given_elsewhere(self) -> dict[str, dict[int, str]]:
+        """The values of the orders whose rows are out of order, as in a file that was sorted."""
+        shuffled = self._shuffled_orders()
         values: dict[str, dict[int, str]] = {}
-        previous = None
-        for cells in self._sheet.scan():
-            if cells[self._order] != previous and self._has_blanks(cells):
-                values[cells[self._order]] = {}
-            previous = cells[self._order]
-        begun: set[str] = set()
-        for cells in self._sheet.scan():
-            if (order_id := cells[self._order]) not in values:
+        for cells in self._sheet.scan() if shuffled else ():
+            if hash(order_id := cells[self._order]) not in shuffled:
                 continue
+            begun = order_id in values
+            known = values.setdefault(order_id, {})
             for place in self._shared:
                 # A later row's own type, such as a refund, says nothing of the rows before it.
-                own = place == self._type and order_id in begun and _is_event_type(cells[place])
+                own = begun and place == self._type and _is_event_type(cells[place])
                 if cells[place] and not own:
-                    values[order_id].setdefault(place, cells[place])
-            begun.add(order_id)
+                    known.setdefault(place, cells[place])
         return values
+
+    def _shuffled_orders(self) -> set[int]:
+        """The orders that begin with blanks and say more elsewhere; hashed, to spare memory."""
+        mentions, incomplete = array("q"), array("q")
+        for order_id, rows in groupby(self._sheet.scan(), itemgetter(self._order)):
+            first = next(rows)
+            mentions.append(hash(order_id))
+            if order_id and self._has_blanks(first):
+                incomplete.append(hash(order_id))
+                if any(cells[at] and not first[at] for cells in rows for at in self._essential):
+                    mentions.append(hash(order_id))
+        hashes, counts = np.unique(mentions, return_counts=True)
+        return set(np.intersect1d(hashes[counts > 1], incomplete).tolist())
 
 
 def _is_event_type(text: str) -> bool:

@@ -11,7 +11,7 @@ from itertools import chain, groupby
 from typing import IO
 
 from storage.database import chunks
-from storage.files.event_rows import Line
+from storage.files.event_columns import Line
 
 _RUN_LINES = 250_000  # sorted in memory
 _BLOCK_LINES = 2_000  # read back at a time from each run

@@ -18,11 +18,18 @@ _DIGITS = {
 def amount_reader(
     column: Callable[[], Iterable[str]], decimal_mark: str | None
 ) -> Callable[[str], float]:
-    convention = Convention(readings, column, decimal_mark, "--decimal")
+    convention = Convention(_readings, column, decimal_mark, "--decimal")
     return lambda text: convention.read(text, "a number")
 
 
-def readings(text: str) -> dict[str, float]:
+def sign(text: str) -> int:
+    """Whether a count is above, at or below zero, which no decimal mark changes."""
+    for number in _readings(text).values():
+        return (number > 0) - (number < 0)
+    raise ValueError(f"{text[:40]!r} is not a number")
+
+
+def _readings(text: str) -> dict[str, float]:
     """The number under each decimal mark that can read it."""
     found = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text).strip())
     if not found:
@@ -31,5 +38,5 @@ def readings(text: str) -> dict[str, float]:
     return {
         mark: float(re.sub(f"[{_GROUP_MARKS[mark]}]", "", digits).replace(",", ".") + exponent)
         for mark, pattern in _DIGITS.items()
-        if pattern.fullmatch(digits)
+        if pattern.fullmatch(digits) and not (exponent and set(digits) & set(_GROUP_MARKS[mark]))
     }

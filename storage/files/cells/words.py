@@ -1,6 +1,7 @@
 """Columns that hold words: an event's type or an order's status, and whether a thing is on sale."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from storage.errors import InputError
 from storage.files.cells import amounts
@@ -57,8 +58,8 @@ class Words:
         """A word for yes or no, or a count, which means yes if it is above zero."""
         if fold(text) in self._flags:
             return self._flags[fold(text)]
-        if counts := amounts.readings(text):
-            return min(counts.values()) > 0
+        with suppress(ValueError):
+            return amounts.sign(text) > 0
         raise ValueError(
             f"{text[:40]!r} is not true, false or a number; say which it means, as in "
             f"--value '{text[:40]}=true'"

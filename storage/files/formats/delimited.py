@@ -55,7 +55,7 @@ def _rows(path: Path, encoding: str, header: _Header, on_bad_row: OnBadRow) -> I
             yield held
         held = row if named <= len(cells) <= width else None
         if not held:
-            on_bad_row(line, cells, f"the row has {len(cells)} fields, but the header has {width}")
+            on_bad_row(line, cells, f"the header has {width} fields, but this row has {len(cells)}")
     if held and _looks_like_totals(held[1]):
         on_bad_row(*held, "this looks like a row of totals; remove it")
     elif held:
