@@ -140,7 +140,7 @@ def _session_of(event: Event) -> str:
 
 
 def _to_columns(connection: Connection, owners: list[str], events: Sequence[Event]) -> _Columns:
-    """Events as columns of their table. An import's time goes here, and columns halve it."""
+    """Events as columns of their table, which are quicker to make and to bind than rows."""
     columns: _Columns = dict(zip(Event._fields, zip(*events, strict=True), strict=True))
     del columns["user_id"]
     as_product = [kind == "product" for kind in columns["kind"]]

@@ -38,7 +38,7 @@ _KINDS: dict[str, _Kind] = {"bundle_id": "bundle", "item_id": "item", "product_i
 
 
 class EventReader:
-    """Works on many rows at once, column by column, which is several times quicker."""
+    """Works on many rows at once, column by column, which is quicker than row by row."""
 
     def __init__(self, source: Source, options: ImportOptions) -> None:
         self.rows_by_user: Counter[str] = Counter()
