@@ -50,7 +50,7 @@ class Hyperbolic:
         return query
 
     def score(self, inner: Floats) -> Floats:
-        angle = np.arccosh(np.maximum(-inner, 1))
+        angle: Floats = np.arccosh(np.maximum(-inner, 1))
         return angle * angle * (-1 / self.curvature)
 
     def slope(self, inner: float) -> float:

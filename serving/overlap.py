@@ -1,4 +1,4 @@
-"""How much of a set of items each bundle holds. It needs only the catalogue, so it is never stale."""
+"""How much of a set of items each bundle holds, from the catalogue alone."""
 
 import math
 from collections.abc import Mapping

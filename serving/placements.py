@@ -65,7 +65,7 @@ class Placements:
 
 
 def place(snapshot: Snapshot, items: Rows, number: int = 0, kept: float = 0.0) -> Placement:
-    """Place a bundle by its items. An edited one stays near its trained self, by the share `kept`."""
+    """Place a bundle by its items. An edited one keeps the share `kept` of its trained self."""
     vectors, is_known = [], kept > 0
     for view in snapshot.views:
         vector = view.bundles.place(items)

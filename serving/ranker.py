@@ -152,7 +152,7 @@ class Ranker:
             # Too few survivors mean that the filter or the history removed the user's best region.
             if len(found) >= max(wanted / 2, k):
                 boosted = () if query.bonus is None else (np.flatnonzero(query.bonus),)
-                rows = np.unique(np.concatenate([found, self.placements.rows, *boosted]))
+                rows: Rows = np.unique(np.concatenate([found, self.placements.rows, *boosted]))
                 return rows[allowed[rows]]
         return np.flatnonzero(allowed) if passing * 5 < len(allowed) else None
 

@@ -23,6 +23,7 @@ class Blend(NamedTuple):
 class Calibration(BaseModel, frozen=True):
     blends: list[Blend] = []  # by the number of bundles in the history; past the end, none
     new_bundle_bias: float = 0.0  # added to the score of a bundle placed by its items
+    spread: float = 1.0  # the usual standard deviation of one user's scores
 
 
 class IndexRecord(BaseModel, frozen=True):

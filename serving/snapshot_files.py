@@ -17,7 +17,6 @@ MANIFEST = "manifest.json"
 INDEX = "index.faiss"
 _IDS = "ids.json"
 _VIEWS = "views.json"
-_VOCABULARIES = ("users", "bundles", "items")
 _ARRAYS = ("popularity", "unproven", "content_starts", "content_items")
 
 
@@ -44,7 +43,7 @@ def arrays(snapshot: Snapshot) -> dict[str, np.ndarray]:
 def save(snapshot: Snapshot, folder: Path) -> None:
     for name, array in arrays(snapshot).items():
         np.save(folder / f"{name}.npy", array, allow_pickle=False)
-    ids = {name: getattr(snapshot, name).ids for name in _VOCABULARIES}
+    ids = {name: getattr(snapshot, name).ids for name in ("users", "bundles", "items")}
     views = [
         {
             "kind": view.kind,
@@ -80,10 +79,12 @@ def load(folder: Path) -> Snapshot:
         ids = orjson.loads((folder / _IDS).read_bytes())
         return Snapshot(
             manifest,
+            users=Vocabulary(ids["users"]),
+            bundles=Vocabulary(ids["bundles"]),
+            items=Vocabulary(ids["items"]),
             views=[
                 _load_view(folder, **view) for view in orjson.loads((folder / _VIEWS).read_bytes())
             ],
-            **{name: Vocabulary(ids[name]) for name in _VOCABULARIES},
             **{name: _map(folder, name) for name in _ARRAYS},
         )
     except (OSError, ValueError, KeyError) as error:

@@ -69,12 +69,15 @@ class _Run:
             reason = (
                 f"too little data to judge: {len(split.judge)} of {gate.MIN_CASES} users needed"
             )
-            fitted = self._fit("training", self._task.recipe, split.everything)
-            ranker = self._ranker(fitted, split.everything, calibration.UNVALIDATED)
+            fitted, ranker = self._fit_and_calibrate(
+                "training", self._task.recipe, split.everything, []
+            )
             return self._accept(ranker, Verdict(True, reason, {}), fitted)
 
         cases = random.Random(0).sample(split.judge, min(len(split.judge), _MAX_JUDGED))
-        fitted, candidate = self._fit_and_calibrate("training", self._task.recipe, split.training)
+        fitted, candidate = self._fit_and_calibrate(
+            "training", self._task.recipe, split.training, split.stop
+        )
         rivals = {"popularity": evaluation.score(candidate, cases, personalised=False)}
         if rival := self._model_in_service():
             rivals[IN_SERVICE] = evaluation.score(rival, cases)
@@ -111,7 +114,7 @@ class _Run:
         return True
 
     def _split_whole_log(self, connection: Connection) -> None:
-        """The model in service has seen these answers, so its recipe is fitted again without them."""
+        """The model in service has seen these answers, so a stand-in is fitted without them."""
         cut = stored.plan_cut(connection, 0)
         self._split = stored.read_split(connection, self._catalogue, cut)
         if (serving := self._serving) is None:
@@ -131,18 +134,16 @@ class _Run:
             return None
         recipe = Recipe(**self._serving.recipe)
         return self._fit_and_calibrate(
-            "training the model in service again", recipe, self._stand_in_data
+            "training the model in service again", recipe, self._stand_in_data, self._split.stop
         )[1]
 
     def _fit_and_calibrate(
-        self, stage: str, recipe: Recipe, data: Dataset
+        self, stage: str, recipe: Recipe, data: Dataset, cases: list[Case]
     ) -> tuple[Fitted, Ranker]:
-        known = sum(case.user in data.users.rows for case in self._split.stop)
-        fitted = self._fit(stage, recipe, data, self._split.stop if known >= gate.MIN_CASES else [])
+        known = sum(case.user in data.users.rows for case in cases)
+        fitted = self._fit(stage, recipe, data, cases if known >= gate.MIN_CASES else [])
         self._report(Progress("calibrating"))
-        chosen = calibration.calibrate(
-            self._ranker(fitted, data, Calibration()), data, self._split.stop
-        )
+        chosen = calibration.calibrate(self._ranker(fitted, data, Calibration()), data, cases)
         return fitted, self._ranker(fitted, data, chosen)
 
     def _fit(

@@ -37,7 +37,10 @@ def run_in_child(function: str, task: object, watch: Callable[[Progress | None],
     sender.close()
     try:
         while True:
-            kind, value = receiver.recv() if receiver.poll(_POLL_SECONDS) else ("progress", None)
+            if not receiver.poll(_POLL_SECONDS):
+                watch(None)
+                continue
+            kind, value = receiver.recv()
             if kind == "result":
                 return value
             if kind == "error":

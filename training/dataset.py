@@ -1,5 +1,6 @@
 """What a model learns from, and the held-out cases that it is scored on."""
 
+import random
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,6 +37,26 @@ class Dataset:
     @property
     def is_learnable(self) -> bool:
         return self.bundle_edges.nnz > 0 or self.has_item_view
+
+    def sample_histories(self, count: int) -> list[tuple[str, History]]:
+        """Some users and their edges; the same ones every time."""
+
+        def edges(matrix: Matrix, row: int, ids: list[str]) -> dict[str, float]:
+            part = slice(matrix.indptr[row], matrix.indptr[row + 1])
+            return dict(
+                zip((ids[c] for c in matrix.indices[part]), matrix.data[part].tolist(), strict=True)
+            )
+
+        return [
+            (
+                self.users.ids[row],
+                History(
+                    edges(self.bundle_edges, row, self.bundles.ids),
+                    edges(self.item_edges, row, self.items.ids),
+                ),
+            )
+            for row in random.Random(0).sample(range(len(self.users)), min(count, len(self.users)))
+        ]
 
 
 class Case(NamedTuple):

@@ -68,7 +68,7 @@ def _bundle_placer(view: FittedView, data: Dataset) -> BundlePlacer:
 
 def _imputing_placer(bundles: Floats, data: Dataset) -> BundlePlacer:
     """In the bundle view, an item stands where the bundles that hold it, and were taken, do."""
-    takers = data.bundle_edges.sum(axis=0)
+    takers: Floats = data.bundle_edges.sum(axis=0)
     sizes = np.maximum(np.diff(data.contents.indptr), 1)
     evidence = (np.log1p(takers) / np.sqrt(sizes)).astype(np.float32)
     totals = data.contents.T @ evidence

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import files
+from app.cli import admin, campaigns, demo, files, serving, training
 from storage.errors import HyperbundleError
 
 cli = typer.Typer(
@@ -14,8 +14,16 @@ cli = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+cli.command()(demo.demo)
 cli.command("import")(files.import_files)
+cli.command()(training.train)
+cli.command()(serving.serve)
+cli.command()(serving.worker)
+cli.command()(training.evaluate)
+cli.command()(campaigns.recommend)
 cli.command()(files.export)
+cli.add_typer(admin.models_cli, name="models")
+cli.add_typer(admin.keys_cli, name="keys")
 
 
 def main() -> None:
@@ -23,3 +31,9 @@ def main() -> None:
         cli(prog_name="hyperbundle")
     except (HyperbundleError, OSError) as error:
         sys.exit(f"error: {error}")
+    except Exception as error:
+        from sqlalchemy.exc import DatabaseError
+
+        if not isinstance(error, DatabaseError):
+            raise
+        sys.exit(f"error: the database cannot be used: {error.orig}")

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from storage.errors import InputError
 from storage.files.formats.sheet import Sheet
+from storage.files.spreadsheets import as_text
 
 Reject: TypeAlias = Callable[[Sheet, int, Sequence[str], str], None]  # line, cells, cause
 
@@ -21,7 +22,7 @@ def open_rejects(path: Path | None) -> Iterator[Reject]:
         writer = csv.writer(file)
         writer.writerow(["file", "line", "cause", "row"])
         yield lambda sheet, line, cells, cause: writer.writerow(
-            map(_as_text, [str(sheet.path), str(line), cause, *cells])
+            map(as_text, [str(sheet.path), str(line), cause, *cells])
         )
 
 
@@ -30,8 +31,3 @@ def _stop(sheet: Sheet, line: int, _cells: Sequence[str], cause: str) -> None:
         f"{sheet.path}, {sheet.row_word} {line}: {cause}. "
         "Nothing was stored; --rejects FILE sets bad rows aside."
     )
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running the cell as a formula."""
-    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

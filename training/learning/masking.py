@@ -14,7 +14,7 @@ def important_edges(data: Dataset) -> Mask:
     XZ can be far larger than any of the graphs, so it is formed for a few users at a time.
     """
     sizes = np.diff(data.contents.indptr).astype(np.float64)
-    work = np.cumsum(data.bundle_edges.astype(bool) @ sizes)
+    work = np.cumsum(np.asarray(data.bundle_edges.astype(bool) @ sizes))
     cuts = np.flatnonzero(np.diff(work // _PAIRS_AT_ONCE)) + 1
     flags = []
     for start, stop in zip([0, *cuts], [*cuts, len(data.users)], strict=True):

@@ -13,14 +13,14 @@ from training.fitted import FittedView, ModelSettings
 
 class TrainerSettings(ModelSettings):
     epochs: int = Field(60, ge=1, description="The most epochs to train for")
-    min_epochs: int = Field(6, ge=1, description="No earlier epoch is chosen as the best")
+    min_epochs: int = Field(10, ge=1, description="No earlier epoch is chosen as the best")
     patience: int = Field(6, ge=1, description="Stop after this many epochs without a gain")
-    unvalidated_epochs: int = Field(15, ge=1, description="Epochs when nothing can be held out")
+    unvalidated_epochs: int = Field(20, ge=1, description="Epochs when nothing can be held out")
     steps: int = Field(16, ge=1, description="Steps in an epoch, so the batch grows with the data")
     batch_size: int | None = Field(None, ge=1, description="A fixed batch, in place of `steps`")
     learning_rate: float = Field(0.01, gt=0, description="Adam's")
     regularisation: float = Field(10, ge=0, description="Weight decay × the number of edges")
-    averaging: float = Field(0.9, ge=0, lt=1, description="Decay of the weights' moving average")
+    averaging: float = Field(0.98, ge=0, lt=1, description="Decay of the weights' moving average")
 
 
 class Model(nn.Module, ABC):

@@ -35,7 +35,7 @@ class Settings(TrainerSettings):
     weight_dropout: float = Field(0.3, ge=0, lt=1, description="Convolution: on the linear maps")
     unit_bundles: bool = Field(False, description="Scale pooled bundle vectors to length 1")
     initial_norm: float = Field(0.1, gt=0, description="Of the embeddings")
-    edge_dropout: float = Field(0.2, ge=0, lt=1, description="On all graphs, drawn each epoch")
+    edge_dropout: float = Field(0.5, ge=0, lt=1, description="On all graphs, drawn each epoch")
 
     margin: float = Field(1.5, ge=0, description="μ")
     negatives: int = Field(256, ge=1, description="Sampled bundles or items for each edge")

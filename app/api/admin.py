@@ -1,0 +1,136 @@
+"""Routes for training jobs and models."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import Query
+from pydantic import BaseModel, BeforeValidator, Field
+
+from app.api.context import Service
+from app.api.guards import PathId, router_for
+from app.service import model_choice
+from storage import histories, jobs, registry, request_ids
+from storage.state import read_state
+from storage.values import to_datetime
+
+router = router_for("admin", "admin")
+
+Moment = Annotated[datetime, BeforeValidator(lambda v: to_datetime(v) if isinstance(v, int) else v)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class Queued(BaseModel):
+    job_id: str
+
+
+class Job(Queued):
+    status: jobs.Status
+    trigger: jobs.Trigger
+    attempts: int
+    created_at: Moment
+    started_at: Moment | None
+    finished_at: Moment | None
+    progress: dict[str, Any] | None
+    metrics: dict[str, Any] | None
+    model_version: str | None
+    promoted: bool | None
+    reason: str | None
+
+
+class Jobs(BaseModel):
+    jobs: list[Job]
+
+
+class Model(BaseModel):
+    version: str
+    model: str
+    settings: dict[str, Any] = Field(description="Those that differ from the model's defaults")
+    in_service: bool
+    pruned: bool
+    created_at: Moment
+    promoted_at: Moment | None
+    reason: str
+    metrics: dict[str, Any]
+    online: dict[str, int] = Field(description="Interactions that named its answers, by type")
+
+
+class InService(BaseModel):
+    model_version: str | None
+    pinned: bool
+
+
+class Models(InService):
+    models: list[Model]
+    popular_online: dict[str, int] = Field(description="Likewise, for the popular list")
+
+
+def _job(job: jobs.Job) -> Job:
+    return Job(job_id=job.id, **job._asdict())
+
+
+@router.post("/admin/retrain", status_code=202)
+def retrain(service: Service) -> Queued:
+    """Queue a training of the model in service. While one is waiting, this answers with it."""
+    with service.database.write() as connection:
+        return Queued(job_id=jobs.enqueue(connection, "request").id)
+
+
+@router.get("/admin/jobs")
+def list_jobs(service: Service, limit: Limit = 20) -> Jobs:
+    with service.database.read() as connection:
+        return Jobs(jobs=[_job(job) for job in jobs.find(connection, limit=limit)])
+
+
+@router.get("/admin/jobs/{job_id}")
+def get_job(job_id: PathId, service: Service) -> Job:
+    with service.database.read() as connection:
+        return _job(jobs.get(connection, job_id))
+
+
+@router.post("/admin/jobs/{job_id}/cancel")
+def cancel_job(job_id: PathId, service: Service) -> Job:
+    with service.database.write() as connection:
+        jobs.cancel(connection, job_id)
+        return _job(jobs.get(connection, job_id))
+
+
+@router.get("/admin/models")
+def list_models(service: Service, limit: Limit = 20) -> Models:
+    """Newest first."""
+    with service.database.read() as connection:
+        state, online = read_state(connection), histories.credited(connection)
+        records = registry.list_all(connection, limit=limit)
+    models = [
+        Model(
+            **record._asdict(),
+            **record.recipe,
+            in_service=record.version == state.model_version,
+            online=online.get(record.version, {}),
+        )
+        for record in records
+    ]
+    return Models(
+        **state._asdict(), models=models, popular_online=online.get(request_ids.POPULAR, {})
+    )
+
+
+@router.post("/admin/models/{version}/promote")
+def promote_model(version: PathId, service: Service) -> InService:
+    """Put a stored model in service, and lift any pin."""
+    return InService(
+        **model_choice.promote(service.database, service.settings.models_folder, version)._asdict()
+    )
+
+
+@router.post("/admin/models/rollback")
+def roll_back_model(service: Service) -> InService:
+    """Return to the previous model, and pin it: training promotes nothing until it is released."""
+    return InService(
+        **model_choice.roll_back(service.database, service.settings.models_folder)._asdict()
+    )
+
+
+@router.post("/admin/models/release")
+def release_model(service: Service) -> InService:
+    """Lift the pin."""
+    return InService(**model_choice.release(service.database)._asdict())

@@ -1,0 +1,69 @@
+"""Every error as JSON, in one shape."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from storage.errors import ConflictError, HyperbundleError, NotFoundError
+
+ONE, MANY = "<one>", "<many>"  # tags for a body that is an object or an array; not part of a field
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409}
+
+logger = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    status: int
+    message: str
+    field: str | None = Field(None, description="Where the cause is, such as `body[3].user_id`")
+
+
+class ErrorBody(BaseModel):
+    error: Problem
+
+
+def install(app: FastAPI) -> None:
+    for kind in (
+        RequestValidationError,
+        HTTPException,
+        HyperbundleError,
+        OperationalError,
+        Exception,
+    ):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(_request: Request, error: Exception) -> Response:
+    match error:
+        case RequestValidationError():
+            first = error.errors()[0]
+            field = _field(first["loc"])
+            return _response(422, f"{field}: {first['msg'].removeprefix('Value error, ')}", field)
+        case HTTPException():
+            return _response(error.status_code, error.detail, headers=error.headers)
+        case HyperbundleError():
+            status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 422)
+            return _response(status, str(error))
+        case OperationalError():
+            logger.error("the database is unavailable: %s", error.orig)
+            return _response(503, "the database is unavailable", headers={"Retry-After": "1"})
+    return _response(500, HTTPStatus.INTERNAL_SERVER_ERROR.phrase)
+
+
+def _field(location: Sequence[str | int]) -> str:
+    parts = [part for part in location if part not in (ONE, MANY)]
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p[:100]}" for p in parts).lstrip(".")
+
+
+def _response(
+    status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    body = ErrorBody(error=Problem(status=status, message=message, field=field))
+    return Response(body.model_dump_json(), status, headers, "application/json")

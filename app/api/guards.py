@@ -1,0 +1,105 @@
+"""What a request passes before its handler: a key first, then a bounded, well-formed body.
+
+Dependencies would run too late, since FastAPI reads the whole body before them.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, ClassVar
+from urllib.parse import unquote
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import AfterValidator
+from pydantic_core import from_json
+
+from app.api.context import context_of
+from app.api.errors import ErrorBody
+from storage.keys import Role
+from storage.values import parse_id
+
+MAX_BODY_BYTES = 16 * 2**20
+MAX_BATCH = 10_000
+SECURITY_SCHEME = "key"
+
+
+def decode_path_id(segment: str) -> str:
+    """Routing sees the path still percent-encoded, so that an id may hold a slash."""
+    try:
+        return parse_id(unquote(segment, errors="strict"))
+    except UnicodeDecodeError:
+        raise ValueError("must be percent-encoded UTF-8") from None
+
+
+PathId = Annotated[str, AfterValidator(decode_path_id)]
+
+
+class _JsonRequest(Request):
+    _content: bytes
+    _document: Any
+
+    async def load(self) -> None:
+        too_large = HTTPException(413, f"the body is over the limit of {MAX_BODY_BYTES} bytes")
+        if int(self.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            raise too_large
+        content = bytearray()
+        async for chunk in self.stream():
+            content += chunk
+            if len(content) > MAX_BODY_BYTES:
+                raise too_large
+        self._content = bytes(content)
+        if content and "json" not in self.headers.get("content-type", "json").lower():
+            raise HTTPException(415, "send the body with `Content-Type: application/json`")
+        try:
+            # This parser refuses deep nesting, NaN and lone surrogates, which `json` lets through.
+            self._document = from_json(content, allow_inf_nan=False) if content else None
+        except ValueError as error:
+            problem = {"loc": ("body",), "msg": f"not acceptable JSON: {error}"}
+            raise RequestValidationError([problem]) from None
+
+    async def body(self) -> bytes:
+        return self._content
+
+    async def json(self) -> Any:
+        return self._document
+
+
+class _ClientRoute(APIRoute):
+    roles: ClassVar[tuple[Role, ...]] = ("client", "admin")
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options["openapi_extra"] = {"security": [{SECURITY_SCHEME: []}]}
+        super().__init__(*args, **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            context = await context_of(request)
+            revision = context.recommender.reader.freshness().state.keys_revision
+            role = context.keyring.role_of(request.headers.get("authorization", ""), revision)
+            if role is None:
+                message = "send a valid key as `Authorization: Bearer KEY`"
+                raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+            if role not in self.roles:
+                raise HTTPException(403, "this route needs the admin key")
+            if self.body_field is not None:
+                request = _JsonRequest(request.scope, request.receive)
+                await request.load()
+            return await handler(request)
+
+        return guarded
+
+
+class _AdminRoute(_ClientRoute):
+    roles = ("admin",)
+
+
+def router_for(role: Role, tag: str) -> APIRouter:
+    """Routes that need a key of this role. The admin key opens them all."""
+    return APIRouter(
+        route_class=_AdminRoute if role == "admin" else _ClientRoute,
+        tags=[tag],
+        responses={"4XX": {"model": ErrorBody}, 503: {"model": ErrorBody}},
+        strict_content_type=False,
+    )

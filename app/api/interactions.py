@@ -1,0 +1,95 @@
+"""The route that takes events."""
+
+from typing import Annotated, Self
+
+from fastapi import Body
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainValidator,
+    Tag,
+    WithJsonSchema,
+    model_validator,
+)
+
+from app.api.context import Service
+from app.api.errors import MANY, ONE
+from app.api.guards import MAX_BATCH, router_for
+from storage import log
+from storage.records import Event, EventType, Id
+from storage.values import parse_instant
+
+router = router_for("client", "interactions")
+
+Instant = Annotated[
+    int,
+    PlainValidator(lambda value: parse_instant(value)),
+    WithJsonSchema({"anyOf": [{"type": "string", "format": "date-time"}, {"type": "number"}]}),
+]
+
+
+class Interaction(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"user_id": "ada", "bundle_id": "starter-kit"}]},
+    )
+
+    user_id: Id | None = None
+    session_id: Id | None = None
+    bundle_id: Id | None = None
+    item_id: Id | None = None
+    product_id: Id | None = Field(
+        None, description="A bundle if the catalogue has one by this id, else an item"
+    )
+    type: EventType = "purchase"
+    timestamp: Instant | None = Field(
+        None, description="ISO 8601, or epoch seconds or milliseconds"
+    )
+    event_id: Id | None = Field(None, description="Makes a retry safe")
+    order_id: Id | None = None
+    request_id: Id | None = Field(None, description="Of the answer that led to this")
+
+    @model_validator(mode="after")
+    def _names_a_visitor_and_a_product(self) -> Self:
+        if self.user_id is None and self.session_id is None:
+            raise ValueError("needs a user_id or a session_id")
+        if (self.bundle_id, self.item_id, self.product_id).count(None) != 2:
+            raise ValueError("needs exactly one of bundle_id, item_id and product_id")
+        return self
+
+    def to_event(self) -> Event:
+        return Event(
+            self.user_id,
+            "bundle" if self.bundle_id else "item" if self.item_id else "product",
+            self.bundle_id or self.item_id or self.product_id or "",
+            self.type,
+            self.timestamp,
+            self.session_id,
+            self.order_id,
+            self.event_id,
+            self.request_id,
+        )
+
+
+Interactions = Annotated[
+    Annotated[Interaction, Tag(ONE)]
+    | Annotated[list[Interaction], Field(max_length=MAX_BATCH, fail_fast=True), Tag(MANY)],
+    Discriminator(lambda body: MANY if isinstance(body, list) else ONE),
+]
+
+
+class Receipt(BaseModel):
+    accepted: int
+    duplicates: int
+    erased: int | None = Field(None, description="Present if events of erased users were dropped")
+
+
+@router.post("/interactions", response_model_exclude_none=True)
+def post_interactions(body: Annotated[Interactions, Body()], service: Service) -> Receipt:
+    """Store one interaction or an array, all or nothing. They are committed before the answer."""
+    events = [one.to_event() for one in (body if isinstance(body, list) else [body])]
+    with service.database.write() as connection:
+        accepted, duplicates, erased = log.append(connection, events)
+    return Receipt(accepted=accepted, duplicates=duplicates, erased=erased or None)

@@ -1,0 +1,82 @@
+"""Routes that answer with a ranked list."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, Field
+
+from app.api.context import Service
+from app.api.guards import PathId, router_for
+from app.api.user_lists import encode
+from app.service.options import Cart, ListOptions, UserOptions
+
+router = router_for("client", "recommendations")
+
+
+class BundleReason(BaseModel):
+    bundle_id: str
+    contribution: float = Field(description="What the score would lose without it")
+
+
+class ItemReason(BaseModel):
+    item_id: str
+    contribution: float = Field(description="What the score would lose without it")
+
+
+class Explanation(BaseModel):
+    distances: dict[str, float | None] = Field(description="From the user, in each view")
+    bundles: list[BundleReason]
+    items: list[ItemReason]
+
+
+class Recommendation(BaseModel):
+    bundle_id: str
+    score: float = Field(description="Comparable only within one answer")
+    title: str | None = None
+    explanation: Explanation | None = None
+    adds: list[str] | None = Field(None, description="For a cart: the items that it lacks")
+
+
+class Recommendations(BaseModel):
+    bundles: list[Recommendation]
+    source: Literal["model", "popular"]
+    model_version: str | None
+    next_cursor: str | None
+    request_id: str = Field(description="Send it with the interactions that this answer leads to")
+
+
+class UserRecommendations(Recommendations):
+    user_id: str
+
+
+class _Json(Response):
+    media_type = "application/json"
+
+
+@router.get("/users/{user_id}/bundles", response_model=UserRecommendations)
+async def bundles_for_user(
+    user_id: PathId, options: Annotated[UserOptions, Query()], request: Request, service: Service
+) -> Response:
+    """The best bundles for a user. An unknown user gets the popular ones."""
+    fresh = service.recommender.refresh(user_id)
+    return _Json(service.user_lists.body(user_id, fresh, options, request.scope["query_string"]))
+
+
+@router.post("/sessions/bundles", response_model=Recommendations)
+async def bundles_for_cart(cart: Cart, service: Service) -> Response:
+    """Bundles for a visitor's clicks or cart. Unknown ids are passed over."""
+    return _Json(encode(service.recommender.for_cart(cart)).body())
+
+
+@router.get("/bundles/{bundle_id}/similar", response_model=Recommendations)
+async def similar_bundles(
+    bundle_id: PathId, options: Annotated[ListOptions, Query()], service: Service
+) -> Response:
+    """Bundles that share items or buyers with this one."""
+    return _Json(encode(service.recommender.similar_to(bundle_id, options)).body())
+
+
+@router.get("/popular/bundles", response_model=Recommendations)
+async def popular_bundles(options: Annotated[ListOptions, Query()], service: Service) -> Response:
+    """By distinct buyers, each of whom counts half as much every 30 days."""
+    return _Json(encode(service.recommender.popular(options)).body())

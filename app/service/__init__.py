@@ -1,0 +1,1 @@
+"""Joins storage to serving: what the API and `recommend` answer from."""
