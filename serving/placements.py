@@ -16,6 +16,10 @@ class Placement(NamedTuple):
     vectors: list[Floats]  # one for each view
     bias: float
 
+    @property
+    def is_known(self) -> bool:
+        return self.bias != _UNKNOWN_BIAS
+
 
 class Placements:
     """The placed bundles' numbers, in rising order, with their points in each view."""
@@ -49,7 +53,7 @@ class Placements:
         return [view.vectors[number] for view in self._snapshot.views]
 
     def is_known(self, number: int) -> bool:
-        return number not in self._placed or self._placed[number].bias != _UNKNOWN_BIAS
+        return number not in self._placed or self._placed[number].is_known
 
     def _place(self, numbers: Rows) -> None:
         snapshot = self._snapshot

@@ -1,20 +1,24 @@
 """Fits, on held-out cases, the few numbers that serving adds to a model's score."""
 
 import itertools
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from serving.arrays import Floats, top
 from serving.history import History
 from serving.overlap import item_shares, overlap
-from serving.ranker import Ranker, history_length
-from serving.snapshot import Blend, Calibration
+from serving.placements import place
+from serving.ranker import Query, Ranker, history_length
+from serving.snapshot import Blend, Calibration, Snapshot
 from training import accuracy
 from training.dataset import Case, Dataset
 from training.evaluation import K, allowed_for
+from training.exporter import imputing_placer
 
 SHORT_HISTORY = 3  # with this many bundles, the model stands alone
 
@@ -22,6 +26,10 @@ _CASES_WANTED = 400
 _CASES_NEEDED = 50
 _MOST_CASES = 1000
 _POOL = 100
+_SAMPLED_USERS = 300
+_SAMPLED_BUNDLES = 1000
+# Of an average bundle's. Less than all, because a bundle that nobody has taken is a guess.
+_NEW_BUNDLE_EXPOSURE = 0.5
 # In standard deviations of the model's score. The last popularity weight is the popular list.
 _POPULARITY_WEIGHTS = (0, 0.125, 0.25, 0.5, 1, 2, 4, 64)
 _OVERLAP_WEIGHTS = (0, 1, 2, 4, 8, 16, 32)
@@ -33,15 +41,67 @@ def calibrate(ranker: Ranker, data: Dataset, cases: Sequence[Case]) -> Calibrati
     if not ranker.snapshot.views:
         return Calibration()
     cases = random.Random(0).sample(list(cases), len(cases))
-    scans = _sample_scans(ranker, data)
-    spread = float(np.median([scan.std() for scan in scans])) or 1.0
+    users = _sample_users(ranker, data)
+    spread = float(np.median([user.spread for user in users])) if users else 0.0
+    spread = spread or 1.0
     blends = [_best_blend(ranker, _of_length(cases, n), spread) for n in range(SHORT_HISTORY)]
-    return Calibration(blends=blends, spread=spread)
+    bias = _new_bundle_bias(ranker.snapshot, data, users)
+    return Calibration(blends=blends, new_bundle_bias=bias, spread=spread)
 
 
-def _sample_scans(ranker: Ranker, data: Dataset) -> list[Floats]:
-    queries = (ranker.query(user, history) for user, history in data.sample_histories(50))
-    return [ranker.scan(query) for query in queries if query is not None] or [np.zeros(1)]
+class _User(NamedTuple):
+    query: Query
+    spread: float
+    entry_score: float  # what it takes to get into their list
+
+
+def _list_length(bundles: int) -> int:
+    return max(min(K, bundles // 4), 1)
+
+
+def _sample_users(ranker: Ranker, data: Dataset) -> list[_User]:
+    users = []
+    for user, history in data.sample_histories(_SAMPLED_USERS):
+        if query := ranker.query(user, history, Blend()):
+            scores = ranker.scan(query)[: len(data.bundles)]
+            spread = float(scores.std())
+            scores[data.bundles.known_rows(history.bundles)] = scores.min()
+            users.append(_User(query, spread, scores[top(scores, _list_length(len(scores)))[-1]]))
+    return users
+
+
+def _new_bundle_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> float:
+    """The bias at which a bundle placed by its items gets its fair share of users' lists.
+
+    A mean of vectors lies nearer the origin than they do, and so too near every user. Some trained
+    bundles stand in for new ones here, placed by items that are blind to them.
+    """
+    with_items = np.flatnonzero(np.diff(data.contents.indptr))
+    count = min(math.ceil(len(with_items) / 10), _SAMPLED_BUNDLES)
+    stand_ins = np.random.default_rng(0).choice(with_items, count, replace=False)
+    sources = data.taken
+    sources[stand_ins] = False
+    views = [
+        replace(view, bundles=imputing_placer(view.vectors, data, sources))
+        if view.kind == "bundle"
+        else view
+        for view in snapshot.views
+    ]
+    blind = replace(snapshot, views=views)
+    placed = [place(blind, snapshot.items_of(row)) for row in stand_ins.tolist()]
+    vectors = [placement.vectors for placement in placed if placement.is_known]
+    if not vectors or not users:
+        return 0.0
+    scores = sum(
+        view.metric.score(
+            np.array([user.query.vectors[n] for user in users])
+            @ view.metric.points(np.array([each[n] for each in vectors])).T
+        )
+        for n, view in enumerate(views)
+    )
+    shortfalls = np.array([[user.entry_score] for user in users]) - scores
+    average_exposure = _list_length(len(data.bundles)) / len(data.bundles)
+    return float(np.quantile(shortfalls, _NEW_BUNDLE_EXPOSURE * average_exposure))
 
 
 def _of_length(cases: Sequence[Case], length: int) -> list[tuple[str | None, Case]]:

@@ -31,6 +31,11 @@ class Dataset:
     eligible: Mask
 
     @property
+    def taken(self) -> Mask:
+        """The bundles that have an edge."""
+        return np.bincount(self.bundle_edges.indices, minlength=len(self.bundles)) > 0
+
+    @property
     def has_item_view(self) -> bool:
         return self.item_edges.nnz > 0 and self.contents.nnz > 0
 

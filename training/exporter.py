@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from serving.arrays import Floats, unit
+from serving.arrays import Floats, Mask, unit
 from serving.placers import BundlePlacer, UserPlacer
 from serving.snapshot import Manifest, Snapshot, View
 from serving.snapshot_files import arrays
@@ -17,7 +17,7 @@ def export(
     fitted: Fitted, data: Dataset, manifest: Manifest, first_new: int | None = None
 ) -> Snapshot:
     """`first_new` is the number from which bundles count as new to the shop."""
-    unproven = (data.bundle_edges.sum(axis=0) == 0) & (np.diff(data.contents.indptr) > 0)
+    unproven = ~data.taken & (np.diff(data.contents.indptr) > 0)
     unproven[:first_new] = False
     snapshot = Snapshot(
         manifest,
@@ -63,14 +63,15 @@ def _export_view(view: FittedView, data: Dataset) -> View:
 def _bundle_placer(view: FittedView, data: Dataset) -> BundlePlacer:
     if view.items is not None:
         return BundlePlacer(view.items, np.ones(len(view.items), np.float32), view.bundle_length)
-    return _imputing_placer(view.bundles, data)
+    return imputing_placer(view.bundles, data, data.taken)
 
 
-def _imputing_placer(bundles: Floats, data: Dataset) -> BundlePlacer:
-    """In the bundle view, an item stands where the bundles that hold it, and were taken, do."""
-    takers: Floats = data.bundle_edges.sum(axis=0)
-    sizes = np.maximum(np.diff(data.contents.indptr), 1)
-    evidence = (np.log1p(takers) / np.sqrt(sizes)).astype(np.float32)
+def imputing_placer(bundles: Floats, data: Dataset, sources: Mask) -> BundlePlacer:
+    """In the bundle view, an item stands among the source bundles that hold it.
+
+    A small bundle says more about each of its items than a large one.
+    """
+    evidence = (sources / np.maximum(np.diff(data.contents.indptr), 1)).astype(np.float32)
     totals = data.contents.T @ evidence
     items = data.contents.T @ (bundles * evidence[:, None]) / np.maximum(totals, 1e-12)[:, None]
     return BundlePlacer(items, (totals > 0).astype(np.float32), None)
