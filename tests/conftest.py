@@ -1,8 +1,15 @@
+import os
+from contextlib import ExitStack
+
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
+from app.settings import Settings
 from storage.database import Database
+from tests.planted import plant
 from tests.postgres import postgres_server  # noqa: F401 (a fixture)
+from tests.service import ADMIN_KEY, CLIENT_KEY, Service, run_here
 
 settings.register_profile(
     "seeded",
@@ -12,6 +19,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+torch.set_num_threads(1)  # the test models are too small for threads to pay
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
@@ -27,3 +35,44 @@ def database(database_url):
     database = Database(database_url)
     yield database
     database.close()
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("HYPERBUNDLE_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HYPERBUNDLE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def new_service(database_url, tmp_path, monkeypatch):
+    """Starts API replicas that share a database and a home."""
+    monkeypatch.setattr("training.runner.run_in_child", run_here)
+    with ExitStack() as stack:
+
+        def start(**overrides):
+            keys = {"api_key": CLIENT_KEY, "admin_key": ADMIN_KEY}
+            return stack.enter_context(
+                Service(Settings(database_url=database_url, **keys | overrides))
+            )
+
+        yield start
+
+
+@pytest.fixture
+def service(new_service):
+    return new_service()
+
+
+@pytest.fixture
+def planted():
+    return plant()
+
+
+@pytest.fixture
+def trained(service, planted):
+    """The service with the planted data, and a model in service."""
+    planted.store(service.database)
+    assert service.train()["promoted"]
+    return service

@@ -1,36 +1,24 @@
-import re
-import shlex
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-from typer.testing import CliRunner
 
-from app.cli import cli
 from app.demo import layouts
 from app.demo.shop import generate_shop
 from app.settings import load_settings
 from storage import tables
 from storage.values import now
+from tests.app.recipes import follow_recipe
 from tests.storage.files.home import Home
 
 END = 1_725_000_000_000
-MANUAL = Path(__file__).parents[2] / "docs" / "importing.md"
 
 
 @pytest.fixture(scope="module")
 def shop():
     # The span has no hour that occurs twice, which a time with no offset could not tell apart.
     return generate_shop(customers=400, days=200, end=END)
-
-
-def recipe(platform):
-    """The arguments of the command that the manual gives for this platform."""
-    pattern = rf"### {platform}\n.*?```sh\nhyperbundle (.*?)```"
-    command = re.search(pattern, MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
-    return shlex.split(command.replace("\\\n", " "))
 
 
 def assert_holds_the_shop(home, shop, user_id=str, order_id=str, resolution=1):
@@ -68,12 +56,9 @@ def assert_holds_the_shop(home, shop, user_id=str, order_id=str, resolution=1):
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HYPERBUNDLE_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("HYPERBUNDLE_DATABASE_URL", raising=False)
 
     def follow(platform):
-        result = CliRunner().invoke(cli, recipe(platform), catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        follow_recipe(platform)
         return Home(database, tmp_path)
 
     with closing(load_settings().open_database()) as database:

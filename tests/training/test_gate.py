@@ -1,0 +1,122 @@
+import random
+
+import numpy as np
+import pytest
+
+from storage import log
+from storage.records import Event
+from tests.planted import plant
+from training import gate
+from training.candidate import IN_SERVICE
+
+
+def store(service, events):
+    with service.database.write() as connection:
+        log.append(connection, events)
+
+
+def serving(service):
+    return service.answer("u0-0")["model_version"]
+
+
+def newcomers():
+    return [event._replace(user_id=f"{event.user_id}-new") for event in plant(seed=1).events()]
+
+
+def test_noise_is_allowed_for_but_a_steady_loss_is_not():
+    rival = np.tile([0.0, 1.0], 50)
+    assert not gate.is_worse(rival, rival)
+    assert not gate.is_worse(rival[::-1] - 0.05, rival)
+    assert gate.is_worse(rival - 0.05, rival)
+
+
+def test_the_decision_is_recorded_by_length_of_history(service, planted):
+    planted.store(service.database)
+    job = service.train()
+    assert (job["status"], job["promoted"]) == ("succeeded", True)
+    assert "no worse than popularity" in job["reason"]
+    figures = job["metrics"]["gate"]
+    assert figures["candidate"]["ndcg@20"] > 2 * figures["popularity"]["ndcg@20"]
+    assert (
+        sum(part["users"] for part in figures["by_bundles_in_history"].values()) == figures["users"]
+    )
+
+
+def test_the_model_put_in_service_has_learned_the_held_out_events_too(trained, planted):
+    [model] = trained.ok("GET", "/admin/models")["models"]
+    assert model["metrics"]["bundle_edges"] == sum(map(len, planted.bundles.values()))
+
+
+def test_with_fresh_events_the_model_in_service_is_a_rival(trained):
+    store(trained, newcomers())
+    job = trained.train()
+    assert job["promoted"]
+    assert job["metrics"]["gate"][IN_SERVICE]["recall@20"] > 0.9  # by fold-in
+
+
+@pytest.mark.parametrize("fresh", [[], newcomers()], ids=["nothing new", "fresh events"])
+@pytest.mark.parametrize("recipe", [{"model": "popularity"}, {"learning_rate": 1e-9}])
+def test_a_worse_model_never_replaces_a_good_one(trained, fresh, recipe):
+    before = serving(trained)
+    store(trained, fresh)
+    job = trained.train(**recipe)
+    assert (job["status"], job["promoted"], job["model_version"]) == ("succeeded", False, None)
+    assert f", worse than {IN_SERVICE}" in job["reason"]
+    assert serving(trained) == before
+    assert [folder.name for folder in trained.settings.models_folder.iterdir()] == [before]
+
+
+def test_a_flood_of_junk_is_refused_even_with_too_few_purchases_to_judge_by(trained, planted):
+    draw, items = (
+        random.Random(0),
+        sorted({i for items in planted.contents.values() for i in items}),
+    )
+    products = [*(("item", i) for i in items), *(("bundle", b) for b in planted.contents)]
+    store(
+        trained,
+        [
+            Event(f"bot{n}", kind, id_, "cart")
+            for n in range(6000)
+            for kind, id_ in draw.sample(products, 3)
+        ],
+    )
+    job = trained.train()
+    assert IN_SERVICE in job["metrics"]["gate"]
+    assert not job["promoted"]
+
+
+def test_a_diverged_model_fails_the_job(trained):
+    before = serving(trained)
+    job = trained.train(learning_rate=1e30)
+    assert (job["status"], job["promoted"], job["attempts"]) == ("failed", False, 1)
+    assert "diverged" in job["reason"]
+    assert serving(trained) == before
+
+
+@pytest.mark.parametrize("contents", [{}, {"b0": ["pen"], "b1": ["pen", "ink"], "b2": []}])
+def test_a_tiny_shop_gets_its_first_model(service, contents):
+    service.ok(
+        "PUT", "/bundles", [{"bundle_id": id_, "items": items} for id_, items in contents.items()]
+    )
+    service.buy("owns-all", *(f"b{n}" for n in range(5)))
+    service.buy("ann", "b0")
+    service.send_events({"user_id": "ann", "item_id": "pen"})
+    job = service.train()
+    assert job["promoted"]
+    assert "too little data to judge" in job["reason"]
+    assert service.top("owns-all") == []
+    assert sorted(service.top("ann")) == ["b1", "b2", "b3", "b4"]
+    assert service.answer("ann")["source"] == "model"
+
+
+def test_a_tiny_shops_model_is_not_replaced_by_one_that_blew_up(service):
+    for user in range(10):
+        service.buy(f"u{user}", f"b{user}", f"b{user + 1}")
+    assert service.train()["promoted"]
+    job = service.train(learning_rate=100)
+    assert (job["promoted"], "diverged" in job["reason"]) == (False, True)
+
+
+def test_an_empty_database_is_explained(service):
+    job = service.train()
+    assert (job["status"], "nothing to learn from" in job["reason"]) == ("failed", True)

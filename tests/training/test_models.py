@@ -1,0 +1,147 @@
+"""The contract that every model keeps."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from serving import snapshot_files
+from serving.catalogue import Catalogue
+from serving.ranker import Ranker
+from serving.snapshot import Manifest
+from storage.errors import InputError
+from tests.planted import group_of
+from tests.service import QUICK
+from training import evaluation, models
+from training.exporter import export
+from training.fitted import DivergedError, Recipe
+
+PAPER = {"epochs": 30, "batch_size": 256, "learning_rate": 0.01, "negatives": 32, "dimension": 32}
+RECIPES = {
+    "default": Recipe(settings=QUICK),
+    "paper": Recipe(model="hypermlbr-paper", settings=PAPER),
+    **{
+        f"{name}={value}": Recipe(settings=QUICK | {name: value})
+        for name, value in [
+            ("geometry", "euclidean"),
+            ("predict_with", "item"),
+            ("predict_with", "bundle"),
+            ("mask_weight", 0),
+            ("mutual_weight", 0),
+            ("learn_curvature", True),
+        ]
+    },
+}
+CUDA = pytest.param(
+    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+)
+
+
+def ranker_for(planted, recipe, **options):
+    data = planted.dataset()
+    snapshot = export(models.fit(recipe, data, **options), data, Manifest(model=recipe.model))
+    return Ranker(snapshot, Catalogue.of(planted.contents))
+
+
+def recall_at_4(ranker, planted):
+    """Each user has four bundles of their group left, so the best is 1 and chance is 0.04."""
+    return evaluation.score(ranker, planted.cases(), 4).recall(4).mean()
+
+
+@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+def test_it_learns_and_serves_what_it_learned(planted, recipe, tmp_path):
+    data = planted.dataset()
+    fitted = models.fit(recipe, data)
+    snapshot_files.save(export(fitted, data, Manifest(model=recipe.model)), tmp_path)
+    ranker = Ranker(snapshot_files.load(tmp_path), Catalogue.of(planted.contents))
+    assert recall_at_4(ranker, planted) > 0.8
+    for user in ("u0-0", "u7-3"):
+        folded_in = ranker.query(user, planted.history(user)).vectors
+        for view, vector in zip(fitted.views, folded_in, strict=True):
+            trained = view.metric.query(view.users[data.users.rows[user]])
+            np.testing.assert_allclose(vector, trained, rtol=1e-4, atol=1e-4)
+    newcomers = [case._replace(user="newcomer") for case in planted.cases()]
+    assert evaluation.score(ranker, newcomers, 4).recall(4).mean() > 0.7
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_each_device_learns_with_validation(planted, device):
+    ranker = ranker_for(planted, RECIPES["default"], validation=planted.cases()[::2], device=device)
+    assert recall_at_4(ranker, planted) > 0.8
+
+
+def test_an_untrained_model_fails_the_planted_test(planted):
+    frozen = Recipe(settings=QUICK | {"learning_rate": 1e-9})
+    assert recall_at_4(ranker_for(planted, frozen), planted) < 0.6
+
+
+def test_the_one_hop_offset_is_the_users_own_embedding_in_both_views(planted):
+    bundle_view, item_view = ranker_for(planted, RECIPES["default"]).snapshot.views
+    np.testing.assert_allclose(bundle_view.users.offsets, item_view.users.offsets, atol=1e-5)
+
+
+def test_the_same_seed_gives_the_same_model(planted):
+    first, again, other = (
+        models.fit(Recipe(settings=QUICK | {"seed": seed}), planted.dataset()).views[0].bundles
+        for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_early_stopping_returns_the_best_epochs_weights(planted):
+    data, cases = planted.dataset(), planted.cases()
+    recipe = Recipe(settings=QUICK | {"epochs": 40, "min_epochs": 1, "patience": 2})
+    fitted = models.fit(recipe, data, cases)
+    quality = [epoch["recall@20"] + epoch["ndcg@20"] for epoch in fitted.curve]
+    assert fitted.epochs == np.argmax(quality) + 1 == len(quality) - 2
+    assert np.array_equal(
+        fitted.views[0].users, models.fit(recipe, data, epochs=fitted.epochs).views[0].users
+    )
+    served = evaluation.score(
+        Ranker(export(fitted, data, Manifest(model="")), Catalogue.of(planted.contents)), cases
+    )
+    assert served.ndcg().mean() == pytest.approx(
+        fitted.curve[fitted.epochs - 1]["ndcg@20"], abs=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    ("missing", "view"), [("items", "bundle"), ("contents", "bundle"), ("bundles", "item")]
+)
+def test_a_view_with_no_edges_switches_itself_off(planted, missing, view):
+    planted = replace(planted, **{missing: {id_: [] for id_ in getattr(planted, missing)}})
+    ranker = ranker_for(planted, Recipe(settings=QUICK | {"epochs": 15}))
+    assert [v.kind for v in ranker.snapshot.views] == [view]
+    lists = evaluation.score(ranker, planted.cases(), 1).rows
+    own = [
+        group_of(ranker.catalogue.ids.ids[rows[0]]) == group_of(user)
+        for user, rows in zip(planted.held_out, lists, strict=True)
+    ]
+    assert np.mean(own) > 0.8
+
+
+def test_divergence_is_an_error(planted):
+    with pytest.raises(DivergedError, match="diverged"):
+        ranker_for(planted, Recipe(settings=QUICK | {"learning_rate": 1e30}))
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        (Recipe(model="svd"), "no model 'svd'; choose from hypermlbr"),
+        (Recipe(settings={"margn": 1}), "no setting 'margn'"),
+        (Recipe(settings={"margin": "wide"}), "margin: Input should be a valid number"),
+        (Recipe(settings={"margin": "nan"}), "margin: Input should be a finite number"),
+        (Recipe(settings={"mask_low": 0.9}), "mask_low must not exceed mask_high"),
+    ],
+)
+def test_a_bad_recipe_is_explained(recipe, message):
+    with pytest.raises(InputError, match=message):
+        models.resolve(recipe)
+
+
+def test_a_missing_gpu_is_explained(planted):
+    with pytest.raises(InputError, match="no such GPU"):
+        models.fit(Recipe(), planted.dataset(), device="cuda:99")
