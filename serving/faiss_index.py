@@ -5,49 +5,59 @@ is close to one: each view's inner product, weighted by the slope of its score t
 finds candidates by that, and the ranker rescores them exactly.
 """
 
+import math
 from pathlib import Path
 
 import faiss
 import numpy as np
 
 from serving.arrays import Rows
-from serving.ranker import Query, log_popularity
-from serving.snapshot import Snapshot
+from serving.ranker import CANDIDATES, Query, log_popularity
+from serving.snapshot import IndexRecord, Snapshot
 
-_LINKS = 32
-_BUILD_EFFORT = 100
 _PRIOR_SCALE = 0.1  # brings log popularity to the size of the other coordinates
 
 
 class FaissIndex:
-    def __init__(self, index: faiss.Index, slopes: list[float]) -> None:
-        self._index, self._slopes = index, slopes
+    """Inverted lists. An HNSW graph on these vectors leaves some bundles out of reach at any
+    effort, whereas probing more lists always ends at the exact answer."""
+
+    def __init__(self, index: faiss.Index, record: IndexRecord) -> None:
+        self._index, self.record = index, record
 
     @classmethod
-    def build(cls, snapshot: Snapshot, slopes: list[float]) -> "FaissIndex":
+    def build(cls, snapshot: Snapshot, record: IndexRecord) -> "FaissIndex":
         prior = log_popularity(snapshot.popularity)[:, None] * _PRIOR_SCALE
         vectors = np.hstack([*(view.points for view in snapshot.views), prior])
-        # Centring changes no ranking. Without it, the time coordinates swamp the graph's links.
-        vectors -= vectors.mean(axis=0)
-        index = faiss.IndexHNSWFlat(vectors.shape[1], _LINKS, faiss.METRIC_INNER_PRODUCT)
-        index.hnsw.efConstruction = _BUILD_EFFORT
+        size, dimension = vectors.shape
+        lists = min(math.ceil(4 * math.sqrt(size)), size)
+        by_distance = faiss.IndexFlatL2(dimension)
+        index = faiss.IndexIVFFlat(by_distance, dimension, lists, faiss.METRIC_INNER_PRODUCT)
+        index.cp.spherical = False
+        index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 64
+        index.train(vectors)
         index.add(vectors)
-        return cls(index, slopes)
+        # Lists are formed by distance, which keeps them tight, but chosen by inner product.
+        by_inner_product = faiss.IndexFlatIP(dimension)
+        by_inner_product.add(by_distance.reconstruct_n(0, lists))
+        index.quantizer = by_inner_product
+        return cls(faiss.clone_index(index), record)  # a clone owns its quantizer
 
     @classmethod
-    def load(cls, path: Path, slopes: list[float]) -> "FaissIndex":
-        # Unlike IO_FLAG_MMAP, this flag lets processes share the pages of an HNSW index.
-        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), slopes)
+    def load(cls, path: Path, record: IndexRecord) -> "FaissIndex":
+        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), record)  # shared pages
 
     def save(self, path: Path) -> None:
         faiss.write_index(self._index, str(path))
 
-    def candidates(self, query: Query, count: int) -> Rows:
-        parts = [slope * vector for slope, vector in zip(self._slopes, query.vectors, strict=True)]
+    def candidates(self, query: Query, breadth: float) -> Rows:
+        slopes = self.record.slopes
+        parts = [slope * vector for slope, vector in zip(slopes, query.vectors, strict=True)]
         vector = np.concatenate(
             [*parts, [query.popularity_weight / _PRIOR_SCALE]], dtype=np.float32
         )
-        parameters = faiss.SearchParametersHNSW()
-        parameters.efSearch = count
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe = math.ceil(self.record.effort * breadth)
+        count = math.ceil(CANDIDATES * breadth)
         found: Rows = self._index.search(vector[None], count, params=parameters)[1][0]
         return found[found >= 0]  # faiss pads with −1

@@ -14,7 +14,8 @@ from serving.placements import Placements
 from serving.snapshot import Blend, Snapshot, View
 
 INDEX_K = 20  # the list length that an index's effort is measured for
-_MAX_CANDIDATES = 4096  # past this, a scan is quicker than the index
+CANDIDATES = 100  # that are rescored for a list of that length
+_MAX_BREADTH = 40  # past this, a scan is quicker than the index
 _POPULARITY_FLOOR = 1e-3
 
 
@@ -30,8 +31,8 @@ class Ranked(NamedTuple):
 
 
 class Index(Protocol):
-    def candidates(self, query: Query, count: int) -> Rows:
-        """Rows that probably hold the best bundles. There may be fewer than `count`."""
+    def candidates(self, query: Query, breadth: float) -> Rows:
+        """Up to `breadth` × `CANDIDATES` rows that probably hold the best bundles."""
 
 
 def best(scores: Floats, allowed: Mask, k: int) -> Ranked:
@@ -144,13 +145,13 @@ class Ranker:
     def _candidates(self, index: Index, query: Query, allowed: Mask, k: int) -> Rows | None:
         """Allowed rows, in rising order, that hold the best k; None if only a scan can tell."""
         passing = int(np.count_nonzero(allowed))
-        wanted = self.snapshot.manifest.index.effort * max(k / INDEX_K, 1)
-        count = math.ceil(wanted * len(allowed) / max(passing, 1))
-        if count <= _MAX_CANDIDATES:
-            found = index.candidates(query, count)
+        wanted = max(k / INDEX_K, 1)
+        breadth = wanted * len(allowed) / max(passing, 1)
+        if breadth <= _MAX_BREADTH:
+            found = index.candidates(query, breadth)
             found = found[allowed[found]]
             # Too few survivors mean that the filter or the history removed the user's best region.
-            if len(found) >= max(wanted / 2, k):
+            if len(found) >= wanted * CANDIDATES / 2:
                 boosted = () if query.bonus is None else (np.flatnonzero(query.bonus),)
                 rows: Rows = np.unique(np.concatenate([found, self.placements.rows, *boosted]))
                 return rows[allowed[rows]]

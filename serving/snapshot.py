@@ -29,7 +29,7 @@ class Calibration(BaseModel, frozen=True):
 class IndexRecord(BaseModel, frozen=True):
     kind: Literal["exact", "faiss"] = "exact"
     recall: float = 1.0  # of the exact top 20, measured on sampled users
-    effort: int = 0  # candidates fetched for a top 20
+    effort: int = 0  # lists probed for a top 20
     slopes: list[float] = []  # each view's weight in the search
     note: str | None = None
 

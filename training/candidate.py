@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection
 
 from serving import snapshot_files
@@ -83,7 +84,8 @@ class _Run:
             rivals[IN_SERVICE] = evaluation.score(rival, cases)
         self._report(Progress("judging"))
         lists = evaluation.score(candidate, cases)
-        verdict = gate.judge(cases, lists, rivals)
+        known = rival.snapshot.users.rows if rival else {}
+        verdict = gate.judge(cases, lists, rivals, np.array([case.user in known for case in cases]))
         if not verdict.passed:
             return Outcome(verdict.reason, _metrics(verdict, fitted))
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from serving.arrays import Floats
+from serving.arrays import Floats, Mask
 from serving.ranker import history_length
 from training.dataset import Case
 from training.evaluation import K, Lists
@@ -29,24 +29,36 @@ def is_worse(candidate: Floats, rival: Floats) -> bool:
     return bool(differences.mean() < -_STANDARD_ERRORS * noise)
 
 
-def judge(cases: Sequence[Case], candidate: Lists, rivals: Mapping[str, Lists]) -> Verdict:
-    own = candidate.ndcg()
-    lost_to = [name for name, lists in rivals.items() if is_worse(own, lists.ndcg())]
-    against = " and ".join(
-        f"{name} ({rivals[name].ndcg().mean():.4f})" for name in lost_to or rivals
-    )
-    reason = (
-        f"NDCG@{K} on {len(cases)} held-out users is {own.mean():.4f}, "
-        f"{'worse' if lost_to else 'no worse'} than {against}"
-    )
-    return Verdict(not lost_to, reason, _figures(cases, {"candidate": candidate, **rivals}))
+def judge(
+    cases: Sequence[Case], candidate: Lists, rivals: Mapping[str, Lists], established: Mask
+) -> Verdict:
+    """`established` marks the users that the model in service knows.
+
+    They are also judged apart, since a flood of new accounts could drown out what they lose.
+    """
+    figures = _figures(cases, {"candidate": candidate, **rivals})
+    everyone = _compare("held-out users", candidate, rivals, np.ones(len(cases), bool))
+    if everyone.passed and MIN_CASES <= established.sum() < len(cases):
+        apart = _compare("established users", candidate, rivals, established)
+        if not apart.passed:
+            return apart._replace(figures=figures)
+    return everyone._replace(figures=figures)
+
+
+def _compare(who: str, candidate: Lists, rivals: Mapping[str, Lists], members: Mask) -> Verdict:
+    own, others = candidate.ndcg()[members], {name: r.ndcg()[members] for name, r in rivals.items()}
+    lost_to = [name for name, other in others.items() if is_worse(own, other)]
+    against = " and ".join(f"{name} ({others[name].mean():.4f})" for name in lost_to or others)
+    verdict = "worse" if lost_to else "no worse"
+    reason = f"NDCG@{K} on {len(own)} {who} is {own.mean():.4f}, {verdict} than {against}"
+    return Verdict(not lost_to, reason, {})
 
 
 def _figures(cases: Sequence[Case], contenders: Mapping[str, Lists]) -> dict[str, Any]:
     lengths = np.array([history_length(case.history) for case in cases])
     groups = {name: (low <= lengths) & (lengths <= high) for name, (low, high) in _LENGTHS.items()}
 
-    def summary(members: np.ndarray) -> dict[str, Any]:
+    def summary(members: Mask) -> dict[str, Any]:
         return {"users": int(members.sum())} | {
             name: {
                 f"recall@{K}": float(lists.recall()[members].mean()),

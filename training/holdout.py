@@ -1,7 +1,7 @@
 """Which events are held out, so that a candidate is judged on what no contender has seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
@@ -15,6 +15,7 @@ K = TypeVar("K")
 _SHARE_OF_ALL = 0.2
 _SHARE_OF_FRESH = 0.5  # the candidate must learn from some new events, or they go unjudged
 _MOST = 20_000
+_GIVEAWAY_SHARE = 0.5
 
 
 class Slice(IntEnum):
@@ -51,29 +52,26 @@ def assign(visitor: str, events: Sequence[Event], cut: Cut, catalogue: Bundles) 
     if not any(slices):
         return slices
     slices = _with_whole_orders(events, slices)
-    # Shops log a bundle's items along with it, and those would give the bundle away.
+    held = [(e, s) for e, s in zip(events, slices, strict=True) if s and e.kind == "bundle"]
     same_instant: dict[int | None, Slice] = {}
-    inside: dict[str, Slice] = {}
-    inside_undated: dict[str, Slice] = {}
-    for event, slice_ in zip(events, slices, strict=True):
-        if slice_ and event.kind == "bundle":
+    for event, slice_ in held:
+        if event.timestamp is not None:
             _raise(same_instant, [event.timestamp], slice_)
-            _raise(
-                inside if _is_dated(event, cut) else inside_undated,
-                catalogue.items_of(event.target),
-                slice_,
-            )
-    same_instant.pop(None, None)
-
-    def item_slice(event: Event) -> Slice:
-        return max(
-            same_instant.get(event.timestamp, Slice.TRAIN),
-            inside_undated.get(event.target, Slice.TRAIN),
-            Slice.TRAIN if _is_dated(event, cut) else inside.get(event.target, Slice.TRAIN),
-        )
-
+    # Without dates, nothing says that the items came first. If most of a held-out bundle is among
+    # them, they were probably logged with it. A few are ordinary taste, and must stay.
+    item_events = [event for event in events if event.kind == "item"]
+    everything = {event.target for event in item_events}
+    undated = {event.target for event in item_events if not _is_dated(event, cut)}
+    giveaways: dict[str, Slice] = {}
+    for event, slice_ in held:
+        contents = catalogue.items_of(event.target)
+        suspects = (undated if _is_dated(event, cut) else everything).intersection(contents)
+        if len(suspects) >= _GIVEAWAY_SHARE * len(contents):
+            _raise(giveaways, suspects, slice_)
     return [
-        max(slice_, item_slice(event)) if event.kind == "item" else slice_
+        max(slice_, same_instant.get(event.timestamp, slice_), giveaways.get(event.target, slice_))
+        if event.kind == "item"
+        else slice_
         for event, slice_ in zip(events, slices, strict=True)
     ]
 
@@ -104,6 +102,6 @@ def _with_whole_orders(events: Sequence[Event], slices: list[Slice]) -> list[Sli
     ]
 
 
-def _raise(slices: dict[K, Slice], keys: Sequence[K], slice_: Slice) -> None:
+def _raise(slices: dict[K, Slice], keys: Iterable[K], slice_: Slice) -> None:
     for key in keys:
         slices[key] = max(slices.get(key, Slice.TRAIN), slice_)

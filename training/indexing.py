@@ -1,7 +1,6 @@
 """Gives a snapshot a faiss index, if one can be made to find the exact ranking's best bundles."""
 
 import random
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from training.fitted import Progress, Report
 from training.tasks import IndexingTask
 
 MIN_RECALL = 0.99
-EFFORTS = (100, 200, 400, 800, 1600, 3200)
+EFFORTS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
 _SAMPLED_USERS = 500
 
 
@@ -64,16 +63,17 @@ def build_index(
     probes = [probe for probe in probes if len(probe.exact)]
     if not probes:
         return None, IndexRecord(note="no user's list to measure an index on")
-    slopes = _typical_slopes(exact, probes)
-    index = FaissIndex.build(snapshot, slopes)
+    index = FaissIndex.build(
+        snapshot, IndexRecord(kind="faiss", slopes=_typical_slopes(exact, probes))
+    )
+    ranker = Ranker(snapshot, catalogue, index)
     for effort in EFFORTS:
-        record = IndexRecord(kind="faiss", effort=effort, slopes=slopes)
-        manifest = snapshot.manifest.model_copy(update={"index": record})
-        ranker = Ranker(replace(snapshot, manifest=manifest), catalogue, index)
+        index.record = index.record.model_copy(update={"effort": effort})
         found = [np.isin(p.exact, _top(ranker, p.user, p.history)).mean() for p in probes]
         recall = float(np.mean(found))
-        if recall >= MIN_RECALL:
-            return index, record.model_copy(update={"recall": recall})
+        # A margin of two standard errors, so that it holds for users outside the sample too.
+        if recall - 2 * np.std(found) / np.sqrt(len(found)) >= MIN_RECALL:
+            return index, index.record.model_copy(update={"recall": recall})
     return None, IndexRecord(note=f"the faiss index reached a recall of only {recall:.3f}")
 
 

@@ -55,4 +55,4 @@ def _load(folder: Path) -> tuple[Snapshot, Index | None]:
     if record.kind == "exact":
         return snapshot, None
     faiss_index = load("serving.faiss_index:FaissIndex")
-    return snapshot, faiss_index.load(folder / snapshot_files.INDEX, record.slopes)
+    return snapshot, faiss_index.load(folder / snapshot_files.INDEX, record)

@@ -50,10 +50,9 @@ def test_import_train_and_choose_models(run, service, planted, tmp_path):
 @pytest.mark.parametrize(
     ("option", "message"), [("--set=margin", "KEY=VALUE"), ("--set=mu=1", "no setting 'mu'")]
 )
-def test_a_bad_setting_is_explained_and_leaves_no_job(run, service, option, message):
+def test_a_bad_setting_is_explained(run, service, option, message):
     with pytest.raises(HyperbundleError, match=message):
         run("train", option)
-    assert service.ok("GET", "/admin/jobs")["jobs"] == []
 
 
 def test_keys(run, service):

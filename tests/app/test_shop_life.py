@@ -90,5 +90,7 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
         for product in draw.sample(products, 12)
     ]
     refused = night_after(poison + parts[4])
-    assert (refused["promoted"], ", worse than" in refused["reason"]) == (False, True)
+    assert (refused["promoted"], ", worse than" in refused["reason"]) == (False, True), refused[
+        "reason"
+    ]
     assert service.answer("anyone")["model_version"] == jobs[-1]["model_version"]

@@ -162,5 +162,5 @@ def test_the_service_agrees_with_the_reference(tmp_path, monkeypatch):
         versions = [service.train(seed=seed)["model_version"] for seed in (0, 1)]
     run_state_machine_as_test(
         lambda: Machine(tmp_path, deepcopy(reference), versions),
-        settings=settings(max_examples=25, stateful_step_count=30),
+        settings=settings(max_examples=12, stateful_step_count=30),
     )

@@ -32,21 +32,19 @@ def test_the_index_finds_the_exact_top_20_without_a_scan(indexed, monkeypatch, t
     assert (record.kind, record.recall >= 0.99) == ("faiss", True)
     expected = [exact(ranker, query, allowed, 20) for query in queries]
     index.save(tmp_path / "index")
-    ranker = Ranker(
-        ranker.snapshot, ranker.catalogue, FaissIndex.load(tmp_path / "index", record.slopes)
-    )
+    ranker = Ranker(ranker.snapshot, ranker.catalogue, FaissIndex.load(tmp_path / "index", record))
     monkeypatch.delattr(Ranker, "scan")
     found = [ranker.rank(query, allowed, 20).rows for query in queries]
     assert np.mean([np.isin(e, f).mean() for e, f in zip(expected, found, strict=True)]) >= 0.99
 
 
 def test_the_effort_rises_until_the_recall_is_enough(monkeypatch):
-    monkeypatch.setattr(indexing, "EFFORTS", (21, 400))
+    monkeypatch.setattr(indexing, "EFFORTS", (6, 400))
     assert indexing.build_index(*synthetic(SIZE))[1].effort == 400
 
 
 def test_an_index_that_never_gets_there_is_not_used(monkeypatch):
-    monkeypatch.setattr(FaissIndex, "candidates", lambda self, query, count: np.arange(count))
+    monkeypatch.setattr(FaissIndex, "candidates", lambda self, query, breadth: np.arange(100))
     index, record = indexing.build_index(*synthetic(SIZE))
     assert (index, record.kind) == (None, "exact")
     assert "recall of only" in record.note
@@ -79,7 +77,7 @@ def test_minus_one_never_becomes_the_last_bundle(indexed, monkeypatch):
             return None, np.array([[7] + [-1] * (count - 1)])
 
     monkeypatch.setattr(index, "_index", Starved())
-    assert index.candidates(queries[0], 5).tolist() == [7]
+    assert index.candidates(queries[0], 1).tolist() == [7]
     assert ranker.rank(queries[0], allowed, 20).rows.tolist() == exact(
         ranker, queries[0], allowed, 20
     )

@@ -82,7 +82,7 @@ def test_a_flood_of_junk_is_refused_even_with_too_few_purchases_to_judge_by(trai
     )
     job = trained.train()
     assert IN_SERVICE in job["metrics"]["gate"]
-    assert not job["promoted"]
+    assert not job["promoted"], job["reason"]
 
 
 def test_a_diverged_model_fails_the_job(trained):

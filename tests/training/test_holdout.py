@@ -72,6 +72,13 @@ def test_even_if_the_courses_were_stored_before_the_last_training(database, date
     )
 
 
+def test_one_item_in_common_is_taste_and_stays_in_the_history(database):
+    split = split_of(
+        database, [e for e in meals("") if e.kind == "bundle" or e.target.endswith("a")]
+    )
+    assert split.training.item_edges.nnz == 500 > split.training.bundle_edges.nnz
+
+
 def test_one_timestamp_on_every_event_is_no_timestamp(database):
     assert_no_leak(split_of(database, [e._replace(timestamp=START) for e in meals("")]))
 

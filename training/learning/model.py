@@ -12,7 +12,7 @@ from training.fitted import FittedView, ModelSettings
 
 
 class TrainerSettings(ModelSettings):
-    epochs: int = Field(60, ge=1, description="The most epochs to train for")
+    epochs: int = Field(40, ge=1, description="The most epochs to train for")
     min_epochs: int = Field(10, ge=1, description="No earlier epoch is chosen as the best")
     patience: int = Field(6, ge=1, description="Stop after this many epochs without a gain")
     unvalidated_epochs: int = Field(20, ge=1, description="Epochs when nothing can be held out")

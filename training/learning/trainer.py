@@ -13,6 +13,8 @@ from training.fitted import DivergedError, Fitted, Progress, Report
 from training.learning.model import Model, TrainerSettings
 from training.learning.validation import Validator
 
+_BLOW_UP = 10
+
 
 def choose_device(name: str) -> torch.device:
     if name == "auto":
@@ -58,6 +60,7 @@ def train(
         if epoch - best_epoch >= settings.patience:
             break
     model.load_state_dict(best_weights)
+    optimiser.check_descent(curve[best_epoch - 1]["loss"])
     with torch.no_grad():
         return Fitted(model.eval().export(), best_epoch, curve)
 
@@ -74,9 +77,11 @@ class _Optimiser:
         self._weights = [weight for weight in model.parameters() if weight.requires_grad]
         self._averages = [weight.detach().clone() for weight in self._weights]
         # The loss is a mean, so a prior of fixed strength has to shrink as the data grow.
-        decay = settings.regularisation / edges
+        self._decay = settings.regularisation / edges
+        self._first_penalty = self._penalty()
+        self._first_loss = 0.0
         self._adam = torch.optim.Adam(
-            self._weights, settings.learning_rate, weight_decay=decay, fused=True
+            self._weights, settings.learning_rate, weight_decay=self._decay, fused=True
         )
 
     def run_epoch(self, epoch: int) -> float:
@@ -90,9 +95,18 @@ class _Optimiser:
             losses.append(loss.detach())
             self._update_averages()
         mean = torch.stack(losses).mean().item() if losses else 0.0
+        self._first_loss = self._first_loss or (losses[0].item() if losses else 0.0)
         if not math.isfinite(mean):
             raise DivergedError(f"training diverged: the loss of epoch {epoch} is {mean}")
         return mean
+
+    def check_descent(self, loss: float) -> None:
+        """The cap on radii keeps the loss finite even when the weights have blown up."""
+        first, last = self._first_loss + self._first_penalty, loss + self._penalty()
+        if not last <= _BLOW_UP * (first + 1):
+            raise DivergedError(
+                f"training diverged: its objective rose from {first:.3g} to {last:.3g}"
+            )
 
     @contextmanager
     def averaged(self) -> Iterator[None]:
@@ -102,6 +116,9 @@ class _Optimiser:
         with torch.no_grad():
             yield
         self._swap()
+
+    def _penalty(self) -> float:
+        return self._decay / 2 * sum(w.detach().square().sum().item() for w in self._weights)
 
     def _update_averages(self) -> None:
         self._taken += 1

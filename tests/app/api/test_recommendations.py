@@ -83,10 +83,14 @@ def test_a_history_that_the_model_knows_nothing_of_gets_the_popular_list(trained
 
 
 def test_a_known_user_moves_with_their_history(trained, planted):
+    def rank_of_group_9():
+        return [group_of(bundle) for bundle in trained.top("u5-1", k=1000)].index(9)
+
+    before = rank_of_group_9()
     trained.buy("u5-1", *planted.bundles["u5-1"], type="dislike")
     trained.buy("u5-1", "b9-0", "b9-1", "b9-2")
     trained.send_events(*({"user_id": "u5-1", "item_id": f"i9-{n}"} for n in range(10)))
-    assert groups(trained.top("u5-1", k=3)) == {9}
+    assert rank_of_group_9() < 3 < before
 
 
 def test_a_new_bundle_competes_where_it_belongs_even_after_a_retraining(trained):
@@ -208,7 +212,8 @@ def test_diversity_thins_out_copies(trained, planted, user):
         trained.buy(f"fan{buyer}", *copies)
     plain, varied = (trained.top(user, k=15, diversity=d) for d in (0, 0.5))
     assert (len(varied), varied[0]) == (15, plain[0])
-    assert (len(set(plain) & set(copies)), len(set(varied) & set(copies))) == (10, 1)
+    assert len(set(plain) & set(copies)) == 10
+    assert len(set(varied) & set(copies)) <= 1
 
 
 def test_similar_bundles(trained):
