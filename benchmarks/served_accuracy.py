@@ -112,9 +112,8 @@ def new_bundles(source: Path, folder: Folder, index: str) -> None:
     )
     show("new bundles", [case._replace(targets=case.targets & new) for case in folder.test], lists)
     shown = [bundle for found in lists for bundle in found if bundle in new]
-    print(
-        f"{len(set(shown))} of {len(new)} were recommended, in {len(shown) / sum(map(len, lists)):.1%} of all places"
-    )
+    share = len(shown) / sum(map(len, lists))
+    print(f"{len(set(shown))} of {len(new)} were recommended, in {share:.1%} of all places")
 
 
 def main() -> None:

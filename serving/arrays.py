@@ -1,5 +1,6 @@
 """Array types, and the one selection routine that all ranking uses."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +23,8 @@ def top(scores: Floats, k: int) -> Rows:
 
 def unit(vectors: Floats) -> Floats:
     """Each vector at length 1; a zero vector stays zero."""
+    if vectors.ndim == 1:  # several times quicker, and every request does it
+        return vectors / max(math.sqrt(vectors @ vectors), 1e-12)
     lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
     scaled: Floats = vectors / np.maximum(lengths, 1e-12)
     return scaled

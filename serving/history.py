@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 DAY = 86_400_000
@@ -69,15 +70,16 @@ class History:
 
 def summarise(events: Iterable[Event], catalogue: Bundles) -> History:
     """Map one visitor's events, in any order, to edges and exclusions."""
-    ordered = sorted(events, key=lambda event: (event.at, event.position))
+    ordered = sorted(events, key=attrgetter("at", "position"))
     history = History()
     for event in _without_refunded(_without_components(ordered, catalogue)):
-        edges = history.bundles if event.kind == "bundle" else history.items
-        if event.type == "dislike":
-            edges.pop(event.target, None)
-        else:
-            edges[event.target] = max(edges.get(event.target, 0), EDGE_WEIGHTS[event.type])
-        if event.kind == "bundle":
+        _, kind, target, type_, _, _, _ = event
+        edges = history.bundles if kind == "bundle" else history.items
+        if type_ == "dislike":
+            edges.pop(target, None)
+        elif (weight := EDGE_WEIGHTS[type_]) > edges.get(target, 0):
+            edges[target] = weight
+        if kind == "bundle":
             _note_exclusion(history, event, catalogue)
     _limit_weak_edges(history.bundles)
     _limit_weak_edges(history.items)

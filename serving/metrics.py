@@ -40,9 +40,12 @@ class Hyperbolic:
 
     def points(self, vectors: Floats) -> Floats:
         # Scaled to the unit hyperboloid, so that the inner product is ⟨x,y⟩/K.
-        length = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+        length = np.sqrt(np.vecdot(vectors, vectors) + 1e-24)
         radius = np.minimum(length * math.sqrt(self.curvature), MAX_RADIUS)
-        return np.concatenate([np.cosh(radius), vectors * (np.sinh(radius) / length)], axis=-1)
+        points = np.empty((*vectors.shape[:-1], vectors.shape[-1] + 1), vectors.dtype)
+        points[..., 0] = np.cosh(radius)
+        points[..., 1:] = vectors * (np.sinh(radius) / length)[..., None]
+        return points
 
     def query(self, vector: Floats) -> Floats:
         query = self.points(vector)
@@ -50,8 +53,11 @@ class Hyperbolic:
         return query
 
     def score(self, inner: Floats) -> Floats:
-        angle: Floats = np.arccosh(np.maximum(-inner, 1))
-        return angle * angle * (-1 / self.curvature)
+        scores: Floats = np.maximum(-inner, 1)
+        np.arccosh(scores, out=scores)
+        scores *= scores
+        scores *= -1 / self.curvature
+        return scores
 
     def slope(self, inner: float) -> float:
         z = max(-inner, 1 + 1e-6)

@@ -30,6 +30,7 @@ _SQLITE_PRAGMAS = (
 _SQLITE_BUSY_SECONDS = 60
 _MAX_PARAMETERS = 10_000
 _ROWS_IN_A_STATEMENT = 50
+_LOCK = update(tables.state).values(id=tables.state.c.id)
 
 
 class Database:
@@ -56,7 +57,7 @@ class Database:
         A sequence would not do: PostgreSQL commits sequence values out of order.
         """
         with self._writer, self.engine.begin() as connection:
-            connection.execute(update(tables.state).values(id=tables.state.c.id))
+            connection.execute(_LOCK)
             yield connection
 
     def flush_journal(self) -> None:
@@ -72,9 +73,9 @@ class Database:
         self.engine.dispose()
 
 
-def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+def upsert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has the `on_conflict_*` methods."""
-    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+    return (sqlite if dialect == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:

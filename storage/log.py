@@ -2,8 +2,10 @@
 
 import hashlib
 import random
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from functools import cache
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import orjson
@@ -11,10 +13,12 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Executable,
+    bindparam,
+    case,
     delete,
     exists,
-    func,
-    literal,
+    null,
     select,
     true,
     update,
@@ -23,12 +27,31 @@ from sqlalchemy import (
 from storage import products, request_ids, tables, visitors
 from storage.database import chunks, insert_new_columns, upsert
 from storage.records import Event, Kind
-from storage.state import advance, read_state
+from storage.state import advance
 from storage.values import now
 
 _events = tables.events.c
 _Columns: TypeAlias = dict[str, Sequence[Any]]
 _keys = random.SystemRandom()
+
+
+def _is_known(kind: Kind) -> ColumnElement[bool]:
+    c = products.TABLES[kind].c
+    return (_events.kind == kind) & exists().where(c.id == _events.target, c.status != "void")
+
+
+# Built once: for a single event, building a statement takes longer than running it.
+_IS_NEW = _events.position > bindparam("start")
+_BEFORE_APPENDING = select(
+    tables.state.c.position, select(tables.tombstones).exists(), select(tables.merges).exists()
+)
+_UNKNOWN_TARGET = case((_is_known("bundle") | _is_known("item"), null()), else_=_events.target)
+_NEW_EVENTS = (
+    select(_events.position, _UNKNOWN_TARGET, _events.kind)
+    .where(_IS_NEW)
+    .order_by(_events.position)
+)
+_SET_POSITION = update(tables.state).values(position=bindparam("last"))
 
 
 class Appended(NamedTuple):
@@ -41,30 +64,45 @@ def append(
     connection: Connection, events: Sequence[Event], import_id: int | None = None
 ) -> Appended:
     """Store the events that are new, and create the bundles and items that they name."""
-    named = [
+    return append_batches(connection, [events], import_id)[0]
+
+
+def append_batches(
+    connection: Connection, batches: Sequence[Sequence[Event]], import_id: int | None = None
+) -> list[Appended]:
+    """`append` for each batch in turn, at little more than the cost of one."""
+    events = list(chain.from_iterable(batches))
+    owners = [
         visitors.of_session(_session_of(event))
         if event.user_id is None
         else visitors.of_user(event.user_id)
         for event in events
     ]
-    distinct = set(named)
-    kept, owners = events, named
-    if gone := visitors.erased(connection, distinct):
-        present = [visitor not in gone for visitor in named]
-        kept, owners = list(compress(events, present)), list(compress(named, present))
-    if not kept:
-        return Appended(0, 0, len(events))
-    if merged := visitors.merged_into(connection, distinct):
+    start, any_erased, any_merged = connection.execute(_BEFORE_APPENDING).one()
+    gone = visitors.erased(connection, set(owners)) if any_erased else set()
+    is_present = [visitor not in gone for visitor in owners]
+    if gone:
+        events, owners = list(compress(events, is_present)), list(compress(owners, is_present))
+    if any_merged and (merged := visitors.merged_into(connection, set(owners))):
         owners = [merged.get(visitor, visitor) for visitor in owners]
-    start = read_state(connection).position
-    columns = _to_columns(connection, owners, kept)
-    columns["position"] = range(start + 1, start + 1 + len(kept))
-    columns["import_id"] = [import_id] * len(kept)
-    insert_new_columns(
-        connection, tables.events, _without_repeated_order_lines(connection, columns)
-    )
-    accepted = _publish(connection, start)
-    return Appended(accepted, len(kept) - accepted, len(events) - len(kept))
+    stored: Sequence[int] = ()
+    if events:
+        columns = _to_columns(connection, owners, events)
+        columns["position"] = range(start + 1, start + 1 + len(events))
+        columns["import_id"] = [import_id] * len(events)
+        insert_new_columns(
+            connection, tables.events, _without_repeated_order_lines(connection, columns)
+        )
+        stored = _publish(connection, start)
+
+    # Each batch has a run of positions, in which its duplicates left gaps.
+    results, flags = [], iter(is_present)
+    for batch in batches:
+        kept = sum(islice(flags, len(batch)))
+        accepted = bisect_right(stored, start + kept) - bisect_right(stored, start)
+        results.append(Appended(accepted, kept - accepted, len(batch) - kept))
+        start += kept
+    return results
 
 
 def remove(connection: Connection, condition: ColumnElement[bool]) -> list[Any]:
@@ -105,6 +143,8 @@ def settle_again(connection: Connection, ids: Iterable[str]) -> None:
 def note_products(connection: Connection, kind: Kind, ids: Iterable[str]) -> list[str]:
     """Create the products that do not exist yet, and return their ids."""
     distinct = dict.fromkeys(ids)
+    if not distinct:
+        return []
     known = products.existing(connection, kind, distinct)
     new = [id_ for id_ in distinct if id_ not in known]
     products.save(connection, kind, dict.fromkeys(new, products.blank(kind, "seen")))
@@ -198,30 +238,28 @@ def _without_repeated_order_lines(connection: Connection, columns: _Columns) -> 
     return {name: list(compress(cells, keep)) for name, cells in columns.items()}
 
 
-def _publish(connection: Connection, start: int) -> int:
-    """Let readers know of the events stored after `start`, and return how many there are."""
-    new = _events.position > start
-    count, last = connection.execute(
-        select(func.count(), func.max(_events.position)).where(new)
-    ).one()
-    if not count:
-        return 0
-    connection.execute(update(tables.state).values(position=last))
-    revisions = select(_events.visitor, literal(last, BigInteger)).where(new)
+def _publish(connection: Connection, start: int) -> Sequence[int]:
+    """Let readers know of the events stored after `start`, and return their positions."""
+    rows = connection.execute(_NEW_EVENTS, {"start": start}).all()
+    if not rows:
+        return ()
+    positions: list[int] = [row[0] for row in rows]
+    connection.execute(_SET_POSITION, {"last": positions[-1]})
+    bounds = {"start": start, "count": len(rows), "last": positions[-1]}
+    connection.execute(_raise_revisions(connection.dialect.name), bounds)
+    unknown = [row for row in rows if row[1] is not None]
+    note_products(connection, "item", (id_ for _, id_, kind in unknown if kind == "item"))
+    bundles = (id_ for _, id_, kind in unknown if kind == "bundle")
+    if created := note_products(connection, "bundle", bundles):
+        settle_again(connection, created)
+    return positions
+
+
+@cache
+def _raise_revisions(dialect: str) -> Executable:
+    last = bindparam("last", type_=BigInteger)
+    revisions = select(_events.visitor, last).where(_IS_NEW)
     # SQLite would rather walk the whole index of visitors than sort, unless it is fenced off.
-    distinct = select(revisions.limit(count).subquery()).where(true()).distinct()
-    statement = upsert(connection, tables.visitors).from_select(["visitor", "revision"], distinct)
-    connection.execute(
-        statement.on_conflict_do_update(index_elements=["visitor"], set_={"revision": last})
-    )
-    note_products(connection, "item", _unknown_targets(connection, "item", new))
-    bundles = note_products(connection, "bundle", _unknown_targets(connection, "bundle", new))
-    settle_again(connection, bundles)
-    return int(count)
-
-
-def _unknown_targets(connection: Connection, kind: Kind, new: ColumnElement[bool]) -> Sequence[str]:
-    c = products.TABLES[kind].c
-    known = exists().where(c.id == _events.target, c.status != "void")
-    query = select(_events.target).where(new, _events.kind == kind, ~known)
-    return connection.scalars(query.order_by(_events.position)).all()
+    distinct = select(revisions.limit(bindparam("count")).subquery()).where(true()).distinct()
+    statement = upsert(dialect, tables.visitors).from_select(["visitor", "revision"], distinct)
+    return statement.on_conflict_do_update(index_elements=["visitor"], set_={"revision": last})

@@ -95,7 +95,7 @@ def save(connection: Connection, kind: Kind, changed: Mapping[str, Product]) -> 
         numbers = _bundle_numbers(connection, changed)
         for row in rows:
             row |= {"number": numbers[row["id"]], "contents": row.pop("items")}
-    statement = upsert(connection, TABLES[kind])
+    statement = upsert(connection.dialect.name, TABLES[kind])
     replacement = {name: statement.excluded[name] for name in rows[0] if name != "id"}
     connection.execute(
         statement.on_conflict_do_update(index_elements=["id"], set_=replacement), rows

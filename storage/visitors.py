@@ -47,8 +47,6 @@ def all_user_ids(connection: Connection) -> Iterator[str]:
 def merged_into(connection: Connection, visitors: Iterable[str]) -> dict[str, str]:
     """For those visitors that were merged, the user who took them over."""
     c = tables.merges.c
-    if connection.scalar(select(c.visitor).limit(1)) is None:
-        return {}
     return {
         row.visitor: row.merged_into
         for chunk in chunks(visitors)

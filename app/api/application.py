@@ -1,11 +1,13 @@
 """Puts the API together."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from threadpoolctl import threadpool_limits
 
 from app.api import admin, catalogue, errors, health, interactions, recommendations, users
 from app.api.context import Context
@@ -27,6 +29,9 @@ def create_app(settings: Settings | None = None) -> FrontDoor:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Context(settings or load_settings())) as context:
             context.recommender.refresh()
+            # One user's products are too small to share out, and idle BLAS threads spin.
+            threadpool_limits(1, "blas")
+            gc.freeze()  # or each full collection walks the catalogue, and stalls requests
             app.state.context = context
             yield
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from app.api.user_lists import UserLists
+from app.service.event_writer import EventWriter
 from app.service.keyring import Keyring
 from app.service.recommender import Recommender
 from app.settings import Settings
@@ -17,11 +18,13 @@ class Context:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = settings.open_database()
+        self.writer = EventWriter(self.database)
         self.keyring = Keyring(self.database, settings)
         self.recommender = Recommender(self.database, settings.models_folder)
         self.user_lists = UserLists(self.recommender)
 
     def close(self) -> None:
+        self.writer.close()
         self.recommender.close()
         self.database.close()
 

@@ -17,7 +17,6 @@ from pydantic import (
 from app.api.context import Service
 from app.api.errors import MANY, ONE
 from app.api.guards import MAX_BATCH, router_for
-from storage import log
 from storage.records import Event, EventType, Id
 from storage.values import parse_instant
 
@@ -87,9 +86,8 @@ class Receipt(BaseModel):
 
 
 @router.post("/interactions", response_model_exclude_none=True)
-def post_interactions(body: Annotated[Interactions, Body()], service: Service) -> Receipt:
+async def post_interactions(body: Annotated[Interactions, Body()], service: Service) -> Receipt:
     """Store one interaction or an array, all or nothing. They are committed before the answer."""
     events = [one.to_event() for one in (body if isinstance(body, list) else [body])]
-    with service.database.write() as connection:
-        accepted, duplicates, erased = log.append(connection, events)
+    accepted, duplicates, erased = await service.writer.append(events)
     return Receipt(accepted=accepted, duplicates=duplicates, erased=erased or None)

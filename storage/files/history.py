@@ -59,7 +59,7 @@ def record(
     ]
     if rows:
         connection.execute(
-            upsert(connection, tables.replaced_products).on_conflict_do_nothing(), rows
+            upsert(connection.dialect.name, tables.replaced_products).on_conflict_do_nothing(), rows
         )
 
 

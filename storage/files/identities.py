@@ -67,7 +67,7 @@ def add_keys(database: Database, keys: Iterable[KeyRecord]) -> int:
             if key.id not in revoked_at or (key.revoked_at and not revoked_at[key.id])
         ]
         if rows:
-            statement = upsert(connection, tables.api_keys)
+            statement = upsert(connection.dialect.name, tables.api_keys)
             revocation = {"revoked_at": statement.excluded.revoked_at}
             connection.execute(
                 statement.on_conflict_do_update(index_elements=["id"], set_=revocation), rows
