@@ -3,7 +3,7 @@
 import secrets
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, and_, insert, select, update
+from sqlalchemy import ColumnElement, Connection, and_, extract, func, insert, select, update
 
 from storage import tables
 from storage.errors import ConflictError, NotFoundError
@@ -11,7 +11,7 @@ from storage.state import read_state
 from storage.values import now, to_datetime
 
 Status: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Trigger: TypeAlias = Literal["request", "command", "schedule", "events", "erasure"]
+Trigger: TypeAlias = Literal["request", "command", "schedule", "events", "erasure", "repair"]
 
 LEASE_MS = 30_000
 MAX_ATTEMPTS = 3
@@ -47,12 +47,21 @@ class LeaseLostError(ConflictError):
     """The job was cancelled, or another worker took it over."""
 
 
+def clock(connection: Connection) -> int:
+    """The database's time. Leases go by it, since the workers' hosts may disagree."""
+    if connection.dialect.name == "sqlite":
+        return now()
+    return int(
+        connection.execute(select(extract("epoch", func.clock_timestamp()))).scalar_one() * 1000
+    )
+
+
 def enqueue(connection: Connection, trigger: Trigger, recipe: dict[str, Any] | None = None) -> Job:
     """Add a job, unless one that does the same is waiting."""
     for job in find(connection, _jobs.status == "queued"):
         if job.recipe == recipe and (job.trigger == "erasure") == (trigger == "erasure"):
             return job
-    created_at = now()
+    created_at = clock(connection)
     id_ = f"{to_datetime(created_at):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
     connection.execute(
         insert(tables.jobs).values(
@@ -86,6 +95,13 @@ def unfinished(connection: Connection) -> list[Job]:
     return find(connection, _jobs.status.in_(("queued", "running")))
 
 
+def count_by_outcome(connection: Connection) -> dict[tuple[Status, bool], int]:
+    """How many jobs there are, by status and by whether their model was promoted."""
+    promoted = _jobs.promoted.is_(True)
+    query = select(_jobs.status, promoted, func.count()).group_by(_jobs.status, promoted)
+    return {(status, bool(was)): count for status, was, count in connection.execute(query)}
+
+
 def last_training(connection: Connection) -> Job | None:
     found = find(connection, _jobs.trigger != "erasure", _jobs.covers.is_not(None), limit=1)
     return found[0] if found else None
@@ -94,10 +110,11 @@ def last_training(connection: Connection) -> Job | None:
 def claim(connection: Connection, job_id: str | None = None) -> Job | None:
     """Take the oldest job that is due, or the named one, unless another is running."""
     for job in find(connection, _jobs.status == "running"):
-        if job.lease_until > now():
+        if job.lease_until > clock(connection):
             return None
         retry(connection, job, "its worker stopped answering", delay_ms=0)
-    due = find(connection, _jobs.status == "queued", _jobs.lease_until <= now())
+    instant = clock(connection)
+    due = find(connection, _jobs.status == "queued", _jobs.lease_until <= instant)
     job_ids = [job.id for job in due if job_id in (None, job.id)]
     if not job_ids:
         return None
@@ -108,8 +125,8 @@ def claim(connection: Connection, job_id: str | None = None) -> Job | None:
         .values(
             status="running",
             attempts=_jobs.attempts + 1,
-            started_at=now(),
-            lease_until=now() + LEASE_MS,
+            started_at=instant,
+            lease_until=instant + LEASE_MS,
             covers={"position": state.position, "catalogue_revision": state.catalogue_revision},
             progress=None,
         )
@@ -118,13 +135,15 @@ def claim(connection: Connection, job_id: str | None = None) -> Job | None:
 
 
 def renew(connection: Connection, job: Job, progress: dict[str, Any] | None) -> None:
-    _update_held(connection, job, lease_until=now() + LEASE_MS, progress=progress)
+    _update_held(connection, job, lease_until=clock(connection) + LEASE_MS, progress=progress)
 
 
 def finish(connection: Connection, job: Job, status: Status, reason: str, **results: Any) -> None:
     """End the job. Anything else in the transaction is undone if the lease is lost."""
     results.setdefault("promoted", False)
-    _update_held(connection, job, status=status, reason=reason, finished_at=now(), **results)
+    _update_held(
+        connection, job, status=status, reason=reason, finished_at=clock(connection), **results
+    )
 
 
 def retry(connection: Connection, job: Job, cause: str, delay_ms: int | None = None) -> None:
@@ -137,7 +156,9 @@ def retry(connection: Connection, job: Job, cause: str, delay_ms: int | None = N
 
 
 def release(connection: Connection, job: Job, reason: str, delay_ms: int = 0) -> None:
-    _update_held(connection, job, status="queued", reason=reason, lease_until=now() + delay_ms)
+    _update_held(
+        connection, job, status="queued", reason=reason, lease_until=clock(connection) + delay_ms
+    )
 
 
 def cancel(connection: Connection, job_id: str) -> None:
@@ -149,7 +170,10 @@ def cancel(connection: Connection, job_id: str) -> None:
         update(tables.jobs)
         .where(_jobs.id == job_id, _jobs.status != "cancelled")
         .values(
-            status="cancelled", reason="cancelled on request", promoted=False, finished_at=now()
+            status="cancelled",
+            reason="cancelled on request",
+            promoted=False,
+            finished_at=clock(connection),
         )
     )
 

@@ -24,6 +24,7 @@ class ModelRecord(NamedTuple):
     promoted_at: int | None = None
     replaced: str | None = None
     pruned: bool = False
+    suspect: bool = False
 
 
 def register(connection: Connection, model: ModelRecord) -> None:
@@ -62,13 +63,21 @@ def promote(connection: Connection, version: str) -> None:
     _serve(connection, version, pinned=False)
 
 
+def predecessors(connection: Connection, model: ModelRecord) -> list[ModelRecord]:
+    """The models that one rollback after another would return to."""
+    chain = {model.version: model}
+    while model.replaced is not None and model.replaced not in chain:
+        model = get(connection, model.replaced)
+        if model.pruned:
+            break
+        chain[model.version] = model
+    return list(chain.values())[1:]
+
+
 def previous(connection: Connection) -> ModelRecord | None:
     """The model that a rollback would return to."""
     model = in_service(connection)
-    if model is None or model.replaced is None:
-        return None
-    earlier = get(connection, model.replaced)
-    return None if earlier.pruned else earlier
+    return model and next(iter(predecessors(connection, model)), None)
 
 
 def roll_back(connection: Connection) -> str:
@@ -83,6 +92,17 @@ def roll_back(connection: Connection) -> str:
 def release(connection: Connection) -> None:
     """Lift the pin, so that training may promote again."""
     connection.execute(update(tables.state).values(pinned=False))
+
+
+def set_suspect(connection: Connection, version: str, *, suspect: bool) -> None:
+    """A worker examines the snapshot of a suspect model that is in service."""
+    statement = update(tables.models).where(_models.version == version)
+    connection.execute(statement.values(suspect=suspect))
+
+
+def fall_back(connection: Connection, version: str | None) -> None:
+    """Serve this model in place of a damaged one. With none, a pin has nothing left to hold."""
+    _serve(connection, version, pinned=version is not None and read_state(connection).pinned)
 
 
 def substitute(connection: Connection, original: str, copy: ModelRecord) -> None:
@@ -104,5 +124,5 @@ def mark_pruned(connection: Connection, versions: Iterable[str]) -> None:
     )
 
 
-def _serve(connection: Connection, version: str, *, pinned: bool) -> None:
+def _serve(connection: Connection, version: str | None, *, pinned: bool) -> None:
     connection.execute(update(tables.state).values(model_version=version, pinned=pinned))

@@ -164,6 +164,7 @@ models = Table(
     Column("promoted_at", BigInteger),
     Column("replaced", Text),  # the version that a rollback returns to
     Column("pruned", Boolean, nullable=False),
+    Column("suspect", Boolean, nullable=False),  # a process could not read its snapshot
 )
 
 api_keys = Table(

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 from storage import histories, jobs
 from storage.jobs import Job, Trigger
 from storage.state import read_state
-from storage.values import now, to_datetime
+from storage.values import to_datetime
 
 _MIN_NEW_EVENTS = 1000
 _NEW_SHARE = 0.1
@@ -19,7 +19,7 @@ class Schedule:
         self._checked_at: int | None = None
 
     def due(self, connection: Connection, instant: int | None = None) -> Trigger | None:
-        instant = now() if instant is None else instant
+        instant = jobs.clock(connection) if instant is None else instant
         last, state = jobs.last_training(connection), read_state(connection)
         has_ticked = self._has_ticked(last, instant)
         covers = (last and last.covers) or {"position": 0, "catalogue_revision": 0}

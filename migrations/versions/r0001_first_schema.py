@@ -134,6 +134,7 @@ def upgrade() -> None:
         sa.Column("promoted_at", sa.BigInteger(), nullable=True),
         sa.Column("replaced", sa.Text(), nullable=True),
         sa.Column("pruned", sa.Boolean(), nullable=False),
+        sa.Column("suspect", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("version"),
     )
     op.create_table(
