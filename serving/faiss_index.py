@@ -35,7 +35,11 @@ class FaissIndex:
         index = faiss.IndexIVFFlat(by_distance, dimension, lists, faiss.METRIC_INNER_PRODUCT)
         index.cp.spherical = False
         index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 1, 64
+        if faiss.get_num_gpus():  # k-means is the slow part; the index itself stays a CPU one
+            on_gpu = faiss.index_cpu_to_all_gpus(faiss.IndexFlatL2(dimension))
+            index.clustering_index = on_gpu
         index.train(vectors)
+        index.clustering_index = None  # type: ignore[assignment]
         index.add(vectors)
         # Lists are formed by distance, which keeps them tight, but chosen by inner product.
         by_inner_product = faiss.IndexFlatIP(dimension)

@@ -1,10 +1,11 @@
 """The `hyperbundle` command. Commands import what they need when run, so `--help` is quick."""
 
+import os
 import sys
 
 import typer
 
-from app.cli import admin, campaigns, demo, files, serving, training
+from app.cli import admin, campaigns, demo, experiments, files, serving, training
 from storage.errors import HyperbundleError
 
 cli = typer.Typer(
@@ -19,16 +20,33 @@ cli.command("import")(files.import_files)
 cli.command()(training.train)
 cli.command()(serving.serve)
 cli.command()(serving.worker)
-cli.command()(training.evaluate)
+cli.command()(experiments.evaluate)
+cli.command()(experiments.tune)
 cli.command()(campaigns.recommend)
 cli.command()(files.export)
 cli.add_typer(admin.models_cli, name="models")
 cli.add_typer(admin.keys_cli, name="keys")
 
 
-def main() -> None:
+def _under_torchrun() -> None:
+    """Rank 0 runs the command, and the other ranks share its training."""
+    from training.child import load
+
+    if os.environ["RANK"] != "0":
+        load("training.learning.trainer:follow")()
+        return
     try:
         cli(prog_name="hyperbundle")
+    finally:
+        load("training.learning.team:dismiss")()
+
+
+def main() -> None:
+    try:
+        if "TORCHELASTIC_RUN_ID" in os.environ:
+            _under_torchrun()
+        else:
+            cli(prog_name="hyperbundle")
     except (HyperbundleError, OSError) as error:
         sys.exit(f"error: {error}")
     except Exception as error:

@@ -11,7 +11,6 @@ from storage import log
 from storage.records import Event
 from storage.values import now
 from tests.app.recipes import follow_recipe
-from training import schedule as schedule_module
 from training.candidate import IN_SERVICE
 from training.schedule import Schedule
 
@@ -64,8 +63,9 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
     )
     events = [event for order in shop.orders for event in order.events()]
     parts = [events[len(events) * n // 5 : len(events) * (n + 1) // 5] for n in range(5)]
-    worker, clock = service.worker(Schedule("0 3 * * *", 0)), [now()]
-    monkeypatch.setattr(schedule_module, "now", lambda: clock[0])
+    schedule, clock = Schedule("0 3 * * *", 0), [now()]
+    monkeypatch.setattr(schedule, "due", lambda c: Schedule.due(schedule, c, clock[0]))
+    worker = service.worker(schedule)
 
     def night_after(batch):
         with service.database.write() as connection:
@@ -82,15 +82,17 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
     assert all(IN_SERVICE in job["metrics"]["gate"] for job in jobs)
     assert night_after([])["job_id"] == jobs[-1]["job_id"]  # nothing changed, so nothing ran
 
-    draw, at = random.Random(0), parts[4][0].timestamp
+    # Bots tie each product, over and over, to two unrelated ones.
     products = [*(("bundle", id_) for id_ in shop.bundles), *(("item", id_) for id_ in shop.items)]
+    random.Random(0).shuffle(products)
+    rings = [products[start : start + 3] for start in range(0, len(products), 3)]
     poison = [
-        Event(f"bot{n}", *product, timestamp=at)
-        for n in range(2500)
-        for product in draw.sample(products, 12)
+        Event(f"bot-{ring[0]}-{n}", *product, timestamp=parts[4][0].timestamp - n)
+        for ring in rings
+        for n in range(400)
+        for product in ring
     ]
     refused = night_after(poison + parts[4])
-    assert (refused["promoted"], ", worse than" in refused["reason"]) == (False, True), refused[
-        "reason"
-    ]
+    assert not refused["promoted"], refused["reason"]
+    assert f", worse than {IN_SERVICE}" in refused["reason"]
     assert service.answer("anyone")["model_version"] == jobs[-1]["model_version"]

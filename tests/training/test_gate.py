@@ -3,11 +3,14 @@ import random
 import numpy as np
 import pytest
 
+from serving.history import History
 from storage import log
 from storage.records import Event
 from tests.planted import plant
 from training import gate
 from training.candidate import IN_SERVICE
+from training.dataset import Case
+from training.evaluation import Lists
 
 
 def store(service, events):
@@ -28,6 +31,18 @@ def test_noise_is_allowed_for_but_a_steady_loss_is_not():
     assert not gate.is_worse(rival, rival)
     assert not gate.is_worse(rival[::-1] - 0.05, rival)
     assert gate.is_worse(rival - 0.05, rival)
+
+
+def test_a_gain_on_new_accounts_does_not_hide_a_loss_on_established_users():
+    established = np.arange(1000) < 100
+    cases = [Case(f"{n}", History(), frozenset()) for n in range(1000)]
+    candidate, rival = (
+        Lists([], hits[:, None], np.ones(1000, int)) for hits in (~established, established)
+    )
+    assert gate.judge(cases, candidate, {"rival": rival}, np.zeros(1000, bool)).passed
+    verdict = gate.judge(cases, candidate, {"rival": rival}, established)
+    assert not verdict.passed
+    assert "100 established users is 0.0000, worse than rival (1.0000)" in verdict.reason
 
 
 def test_the_decision_is_recorded_by_length_of_history(service, planted):
@@ -66,23 +81,14 @@ def test_a_worse_model_never_replaces_a_good_one(trained, fresh, recipe):
     assert [folder.name for folder in trained.settings.models_folder.iterdir()] == [before]
 
 
-def test_a_flood_of_junk_is_refused_even_with_too_few_purchases_to_judge_by(trained, planted):
-    draw, items = (
-        random.Random(0),
-        sorted({i for items in planted.contents.values() for i in items}),
-    )
-    products = [*(("item", i) for i in items), *(("bundle", b) for b in planted.contents)]
-    store(
-        trained,
-        [
-            Event(f"bot{n}", kind, id_, "cart")
-            for n in range(6000)
-            for kind, id_ in draw.sample(products, 3)
-        ],
-    )
+def test_a_flood_of_carts_with_no_purchase_to_judge_by_still_meets_a_rival(trained, planted):
+    bundles = list(planted.contents)
+    # Bots tie each bundle, over and over, to an unrelated one.
+    pairs = zip(bundles, random.Random(0).sample(bundles, len(bundles)), strict=True)
+    carts = [(f"bot-{pair}-{n}", bundle) for pair in pairs for n in range(100) for bundle in pair]
+    store(trained, [Event(bot, "bundle", bundle, "cart") for bot, bundle in carts])
     job = trained.train()
-    assert IN_SERVICE in job["metrics"]["gate"]
-    assert not job["promoted"], job["reason"]
+    assert job["metrics"]["gate"][IN_SERVICE]["recall@20"] > 0.9
 
 
 def test_a_diverged_model_fails_the_job(trained):

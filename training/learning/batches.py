@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from training.learning import team
+
 # The rows of a block share their sampled negatives, so distances come from one batched matrix
 # product. One set for a whole batch would be cheaper still, but trains unstably.
 BLOCK = 64
@@ -24,14 +26,14 @@ class Batch(NamedTuple):
 
 
 def deal(users: Tensor, targets: Tensor, weights: Tensor, steps: int) -> list[Batch | None]:
-    """One batch for each step, which together hold every edge.
+    """One batch for each step, which together hold every edge, or in a team a random share.
 
     Edges come round again to fill the last blocks. With no edges, every batch is None.
     """
     count = len(users)
     if count == 0:
         return [None] * steps
-    blocks = math.ceil(count / steps / BLOCK)
+    blocks = math.ceil(count / team.size() / steps / BLOCK)
     order = torch.randperm(count, device=users.device)
     edges = order[torch.arange(steps * blocks * BLOCK, device=users.device) % count]
     return [Batch(users[e], targets[e], weights[e]) for e in edges.view(steps, blocks, BLOCK)]
