@@ -11,13 +11,17 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from serving import snapshot_files
+from serving.ranker import Ranker
 from serving.snapshot import Manifest
 from tests.servers.processes import COMMAND, free_port
 from tests.service import QUICK
+from tests.serving.synthetic import synthetic
 from training import models
 from training.exporter import export
 from training.fitted import Recipe
 from training.folder import read_folder
+from training.indexing import build_index
+from training.learning.device_scan import DeviceScan
 from training.learning.optimiser import Optimiser
 
 GRAPH_MODELS = [name for name, preset in models.PRESETS.items() if preset.model]
@@ -122,3 +126,30 @@ def test_two_processes_train_one_model(planted, tmp_path):
 
     subprocess.run([COMMAND, "import", folder], check=True)
     assert torchrun("train").count("Promoted model") == 1
+
+
+@pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("cuda", marks=[needs_gpu, pytest.mark.gpu])]
+)
+def test_a_scan_on_the_device_gives_the_exact_lists(device, monkeypatch):
+    snapshot, catalogue, histories = synthetic(2000)
+    exact = Ranker(snapshot, catalogue)
+    queries = [
+        exact.query(*user)._replace(popularity_weight=n % 2)
+        for n, user in enumerate(histories.items())
+    ]
+    expected = [set(exact.rank(query, catalogue.eligible, 20).rows) for query in queries]
+    ranker = Ranker(snapshot, catalogue, DeviceScan(snapshot, torch.device(device)))
+    monkeypatch.delattr(Ranker, "scan")
+    assert [set(ranker.rank(query, catalogue.eligible, 20).rows) for query in queries] == expected
+
+
+@needs_gpu
+@pytest.mark.gpu
+def test_an_index_built_beside_a_gpu_loads_without_one(tmp_path):
+    index, record = build_index(*synthetic(5000))
+    assert record.recall >= 0.99
+    index.save(tmp_path / "index")
+    code = f"import faiss; print(faiss.read_index({str(tmp_path / 'index')!r}).ntotal)"
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    assert subprocess.check_output([sys.executable, "-c", code], env=no_gpu).split()[-1] == b"5000"
