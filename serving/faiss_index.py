@@ -16,6 +16,8 @@ from serving.ranker import CANDIDATES, Query, log_popularity
 from serving.snapshot import IndexRecord, Snapshot
 
 _PRIOR_SCALE = 0.1  # brings log popularity to the size of the other coordinates
+# A list's best bundle beats its centre by about this × the list's radius × the query's length.
+_OPTIMISM = 0.25
 
 
 class FaissIndex:
@@ -28,7 +30,9 @@ class FaissIndex:
     @classmethod
     def build(cls, snapshot: Snapshot, record: IndexRecord) -> "FaissIndex":
         prior = log_popularity(snapshot.popularity)[:, None] * _PRIOR_SCALE
-        vectors = np.hstack([*(view.points for view in snapshot.views), prior])
+        vectors = np.hstack(
+            [*(view.points for view in snapshot.views), prior, np.zeros_like(prior)]
+        )
         size, dimension = vectors.shape
         lists = min(math.ceil(4 * math.sqrt(size)), size)
         by_distance = faiss.IndexFlatL2(dimension)
@@ -41,9 +45,14 @@ class FaissIndex:
         index.train(vectors)
         index.clustering_index = None  # type: ignore[assignment]
         index.add(vectors)
-        # Lists are formed by distance, which keeps them tight, but chosen by inner product.
+        # Lists are formed by distance, which keeps them tight, but chosen by inner product. The
+        # spare coordinate holds a centre's radius, so that a wide list is not passed over.
+        centres = by_distance.reconstruct_n(0, lists)
+        squares, nearest = (column[:, 0] for column in by_distance.search(vectors, 1))
+        counts = np.maximum(np.bincount(nearest, minlength=lists), 1)
+        centres[:, -1] = np.sqrt(np.bincount(nearest, squares, lists).clip(min=0) / counts)
         by_inner_product = faiss.IndexFlatIP(dimension)
-        by_inner_product.add(by_distance.reconstruct_n(0, lists))
+        by_inner_product.add(centres)
         index.quantizer = by_inner_product
         return cls(faiss.clone_index(index), record)  # a clone owns its quantizer
 
@@ -57,9 +66,9 @@ class FaissIndex:
     def candidates(self, query: Query, breadth: float) -> Rows:
         slopes = self.record.slopes
         parts = [slope * vector for slope, vector in zip(slopes, query.vectors, strict=True)]
-        vector = np.concatenate(
-            [*parts, [query.popularity_weight / _PRIOR_SCALE]], dtype=np.float32
-        )
+        extras = [query.popularity_weight / _PRIOR_SCALE, 0]
+        vector = np.concatenate([*parts, extras], dtype=np.float32)
+        vector[-1] = _OPTIMISM * np.linalg.norm(vector)
         parameters = faiss.SearchParametersIVF()
         parameters.nprobe = math.ceil(self.record.effort * breadth)
         count = math.ceil(CANDIDATES * breadth)
