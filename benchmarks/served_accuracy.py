@@ -16,8 +16,8 @@ import httpx
 from benchmarks.harness import fetch_lists, figures, hyperbundle, new_home, server
 from storage import research
 from storage.database import chunks
-from training.dataset import Case
-from training.folder import Folder, read_folder
+from training.dataset import Case, Splits
+from training.folder import read_folder
 
 _NEW_USERS = 0.2
 _NEW_BUNDLES = 0.05
@@ -74,7 +74,7 @@ def post_histories(client: httpx.Client, cases: Sequence[Case], bundles: int | N
         client.post("/interactions", json=batch).raise_for_status()
 
 
-def new_users(source: Path, folder: Folder, index: str) -> None:
+def new_users(source: Path, folder: Splits, index: str) -> None:
     users = set(
         random.Random(0).sample(list(folder.histories), round(_NEW_USERS * len(folder.histories)))
     )
@@ -97,7 +97,7 @@ def new_users(source: Path, folder: Folder, index: str) -> None:
             score(f"their items and {length} bundles", client, short)
 
 
-def new_bundles(source: Path, folder: Folder, index: str) -> None:
+def new_bundles(source: Path, folder: Splits, index: str) -> None:
     ids = folder.catalogue.ids.ids
     new = set(random.Random(0).sample(ids, round(_NEW_BUNDLES * len(ids))))
     users = [case.user for case in folder.test]

@@ -3,7 +3,7 @@
 import random
 from array import array
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +15,8 @@ from serving.history import History
 from serving.vocabulary import Vocabulary
 
 Matrix: TypeAlias = "sparse.csr_array[np.float32]"
+
+_HEAD_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Dataset:
     def taken(self) -> Mask:
         """The bundles that have an edge."""
         return np.bincount(self.bundle_edges.indices, minlength=len(self.bundles)) > 0
+
+    @property
+    def head(self) -> Mask:
+        """The fifth of the bundles with most training interactions; the rest are the tail."""
+        by_demand = np.argsort(-self.bundle_edges.sum(axis=0), kind="stable")
+        is_head = np.zeros(len(self.bundles), bool)
+        is_head[by_demand[: round(_HEAD_SHARE * len(by_demand))]] = True
+        return is_head
 
     @property
     def has_item_view(self) -> bool:
@@ -71,6 +81,17 @@ class Case(NamedTuple):
     history: History
     targets: frozenset[str]
     at: float = 0  # when the list is asked for, which decides what is due for a refill
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Data to train on, cases to choose by, and cases to be scored on at the end."""
+
+    data: Dataset
+    catalogue: Catalogue
+    tune: list[Case]
+    test: list[Case]
+    histories: dict[str, History] = field(default_factory=dict)  # of every user in a folder
 
 
 class DatasetBuilder:

@@ -1,20 +1,23 @@
 """Scores a snapshot on held-out cases, through the code that serves it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from serving.arrays import Floats, Mask, Rows
 from serving.filters import without
 from serving.history import History
+from serving.overlap import item_shares, overlap
 from serving.ranker import Ranker, best
 from training import accuracy
+from training.accuracy import K as K
 from training.dataset import Case, Dataset
 
 CUTOFFS = (5, 10, 20, 40, 80)
-K = 20
-_HEAD_SHARE = 0.2
+_TIE_BREAK = 1e-5
+
+Chooser: TypeAlias = Callable[[Ranker, Case, int], Rows]  # makes a list of some length
 
 
 class Lists(NamedTuple):
@@ -29,9 +32,6 @@ class Lists(NamedTuple):
 
     def ndcg(self, k: int = K) -> Floats:
         return accuracy.ndcg(self.hits, self.wanted, k)
-
-    def headline(self) -> dict[str, float]:
-        return {f"recall@{K}": float(self.recall().mean()), f"ndcg@{K}": float(self.ndcg().mean())}
 
 
 def allowed_for(ranker: Ranker, history: History, at: float) -> Mask:
@@ -48,6 +48,14 @@ def recommend(ranker: Ranker, case: Case, k: int, *, personalised: bool = True) 
     return best(np.pad(popularity, (0, len(allowed) - len(popularity))), allowed, k).rows
 
 
+def by_item_overlap(ranker: Ranker, case: Case, k: int) -> Rows:
+    """A baseline with no training: the cosine between the user's items and the bundle's."""
+    catalogue = ranker.catalogue
+    cosines = overlap(catalogue, item_shares(catalogue, case.history.items))
+    ties = _TIE_BREAK * ranker.prior
+    return best(cosines + ties, allowed_for(ranker, case.history, case.at), k).rows
+
+
 def mark(ranker: Ranker, cases: Sequence[Case], lists: list[Rows]) -> Lists:
     ids = ranker.catalogue.ids.ids
     hits = np.zeros((len(cases), max(map(len, lists), default=0)), bool)
@@ -60,13 +68,14 @@ def score(ranker: Ranker, cases: Sequence[Case], k: int = K, *, personalised: bo
     return mark(ranker, cases, [recommend(ranker, c, k, personalised=personalised) for c in cases])
 
 
-def full_report(ranker: Ranker, cases: Sequence[Case], data: Dataset) -> dict[str, float]:
+def full_report(
+    ranker: Ranker, cases: Sequence[Case], data: Dataset, choose: Chooser = recommend
+) -> dict[str, float]:
     """Recall and NDCG at each cutoff, recall among head and tail bundles, and coverage."""
-    lists = score(ranker, cases, max(CUTOFFS))
+    lists = mark(ranker, cases, [choose(ranker, case, max(CUTOFFS)) for case in cases])
     figures = {f"recall@{k}": float(lists.recall(k).mean()) for k in CUTOFFS}
     figures |= {f"ndcg@{k}": float(lists.ndcg(k).mean()) for k in CUTOFFS}
-    by_demand = np.argsort(-data.bundle_edges.sum(axis=0), kind="stable")
-    head = {data.bundles.ids[row] for row in by_demand[: round(_HEAD_SHARE * len(by_demand))]}
+    head = {data.bundles.ids[row] for row in np.flatnonzero(data.head)}
     for name, is_head in (("head", True), ("tail", False)):
         narrowed = [
             case._replace(

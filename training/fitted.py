@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from serving.arrays import Floats
 from serving.metrics import Metric
@@ -23,6 +23,10 @@ class Recipe(BaseModel):
 
     model: str = "hypermlbr"
     settings: dict[str, Any] = {}
+
+
+def problems_of(error: ValidationError) -> str:
+    return "; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
 
 
 class Progress(NamedTuple):

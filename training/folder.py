@@ -1,26 +1,16 @@
 """A research-layout folder, as a dataset and held-out cases."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 from serving.catalogue import Catalogue
 from serving.history import FULL_EDGE, History
 from storage import research
 from storage.errors import InputError
-from training.dataset import Case, Dataset, DatasetBuilder
+from training.dataset import Case, DatasetBuilder, Splits
 
 
-@dataclass(frozen=True)
-class Folder:
-    data: Dataset
-    catalogue: Catalogue
-    histories: dict[str, History]  # of every user that any file names
-    tune: list[Case]
-    test: list[Case]
-
-
-def read_folder(path: Path) -> Folder:
+def read_folder(path: Path) -> Splits:
     if not research.is_research_folder(path):
         raise InputError(f"{path} is not a dataset folder: it has no {research.TRAIN}")
     train, items, tune, test = (
@@ -46,7 +36,7 @@ def read_folder(path: Path) -> Folder:
     def cases(held_out: dict[str, list[str]]) -> list[Case]:
         return [Case(user, histories[user], frozenset(taken)) for user, taken in held_out.items()]
 
-    return Folder(builder.build(), catalogue, histories, cases(tune), cases(test))
+    return Splits(builder.build(), catalogue, cases(tune), cases(test), histories)
 
 
 def _grouped(path: Path, name: str) -> dict[str, list[str]]:

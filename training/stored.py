@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from serving.catalogue import Bundle, Catalogue
 from serving.history import Event, History, summarise
 from storage import histories, products
+from storage.errors import InputError
 from storage.state import read_state
 from training import holdout
-from training.dataset import Case, Dataset, DatasetBuilder
+from training.dataset import Case, Dataset, DatasetBuilder, Splits
 from training.holdout import Cut, Slice
 
 
@@ -64,6 +65,19 @@ def read_split(
             if case := _case(visitor, sliced, slice_, whole, catalogue):
                 found.append(case)
     return Split(everything.build(), training.build(), cases[Slice.STOP], cases[Slice.JUDGE])
+
+
+def read_stored(connection: Connection) -> Splits:
+    """The whole log, cut as the promotion gate cuts it."""
+    catalogue = Catalogue()
+    refresh_catalogue(connection, catalogue)
+    split = read_split(connection, catalogue, plan_cut(connection, 0))
+    if not (split.training.is_learnable and split.stop and split.judge):
+        raise InputError(
+            "too few events are stored to hold some out: that takes users who took a bundle "
+            "after an earlier event. Import more, or name a dataset folder"
+        )
+    return Splits(split.training, catalogue, split.stop, split.judge)
 
 
 def _case(

@@ -8,7 +8,8 @@ import torch
 
 from training.learning.batches import Batch
 from training.models import hypermlbr
-from training.models.hypermlbr import HyperMLBR, Settings
+from training.models.hypermlbr import HyperMLBR
+from training.models.hypermlbr_settings import Settings
 
 NEGATIVES = [3, 11, 20]
 

@@ -18,9 +18,15 @@ from training.exporter import export
 from training.fitted import DivergedError, Recipe
 
 PAPER = {"epochs": 30, "batch_size": 256, "learning_rate": 0.01, "negatives": 32, "dimension": 32}
+LIGHT = {"epochs": 12, "batch_size": 256, "learning_rate": 0.03, "dimension": 16}
 RECIPES = {
     "default": Recipe(settings=QUICK),
     "paper": Recipe(model="hypermlbr-paper", settings=PAPER),
+    "crosscbr": Recipe(model="crosscbr", settings=LIGHT),
+    "crosscbr, deep": Recipe(
+        model="crosscbr", settings=LIGHT | {"layers": 2, "augmentation": "message"}
+    ),
+    "calbrec": Recipe(model="calbrec", settings=LIGHT),
     **{
         f"{name}={value}": Recipe(settings=QUICK | {name: value})
         for name, value in [
@@ -33,6 +39,7 @@ RECIPES = {
         ]
     },
 }
+FAMILIES = ("default", "crosscbr", "calbrec")
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
@@ -42,6 +49,10 @@ def ranker_for(planted, recipe, **options):
     data = planted.dataset()
     snapshot = export(models.fit(recipe, data, **options), data, Manifest(model=recipe.model))
     return Ranker(snapshot, Catalogue.of(planted.contents))
+
+
+def changed(name, **settings):
+    return Recipe(model=RECIPES[name].model, settings=RECIPES[name].settings | settings)
 
 
 def recall_at_4(ranker, planted):
@@ -76,14 +87,16 @@ def test_an_untrained_model_fails_the_planted_test(planted):
     assert recall_at_4(ranker_for(planted, frozen), planted) < 0.6
 
 
-def test_the_one_hop_offset_is_the_users_own_embedding_in_both_views(planted):
-    bundle_view, item_view = ranker_for(planted, RECIPES["default"]).snapshot.views
+@pytest.mark.parametrize("name", ["default", "crosscbr"])
+def test_the_one_hop_offset_is_the_users_own_embedding_in_both_views(planted, name):
+    bundle_view, item_view = ranker_for(planted, RECIPES[name]).snapshot.views
     np.testing.assert_allclose(bundle_view.users.offsets, item_view.users.offsets, atol=1e-5)
 
 
-def test_the_same_seed_gives_the_same_model(planted):
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_same_seed_gives_the_same_model(planted, name):
     first, again, other = (
-        models.fit(Recipe(settings=QUICK | {"seed": seed}), planted.dataset()).views[0].bundles
+        models.fit(changed(name, seed=seed), planted.dataset(), epochs=2).views[0].bundles
         for seed in (1, 1, 2)
     )
     assert np.array_equal(first, again)
@@ -110,9 +123,10 @@ def test_early_stopping_returns_the_best_epochs_weights(planted):
 @pytest.mark.parametrize(
     ("missing", "view"), [("items", "bundle"), ("contents", "bundle"), ("bundles", "item")]
 )
-def test_a_view_with_no_edges_switches_itself_off(planted, missing, view):
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_view_with_no_edges_switches_itself_off(planted, name, missing, view):
     planted = replace(planted, **{missing: {id_: [] for id_ in getattr(planted, missing)}})
-    ranker = ranker_for(planted, Recipe(settings=QUICK | {"epochs": 15}))
+    ranker = ranker_for(planted, changed(name, epochs=15))
     assert [v.kind for v in ranker.snapshot.views] == [view]
     lists = evaluation.score(ranker, planted.cases(), 1).rows
     own = [
@@ -120,6 +134,23 @@ def test_a_view_with_no_edges_switches_itself_off(planted, missing, view):
         for user, rows in zip(planted.held_out, lists, strict=True)
     ]
     assert np.mean(own) > 0.8
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_it_passes_the_gate_and_answers_a_newcomer(service, planted, name):
+    planted.store(service.database)
+    assert service.train(RECIPES[name].model, **RECIPES[name].settings)["promoted"]
+    service.buy("newcomer", "b3-0", "b3-1", "b3-2")
+    assert {group_of(id_) for id_ in service.top("newcomer", k=3)} == {3}
+
+
+def test_a_fixed_weight_decay_takes_the_place_of_regularisation(planted):
+    data = planted.dataset()
+    fixed, scaled = (
+        models.fit(changed("default", **settings), data, epochs=1).views[0].users
+        for settings in ({"weight_decay": 0.5}, {"regularisation": 0.5 * data.bundle_edges.nnz})
+    )
+    assert np.array_equal(fixed, scaled)
 
 
 def test_divergence_is_an_error(planted):

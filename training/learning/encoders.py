@@ -1,13 +1,14 @@
 """Encoders turn embedding tables and one graph into tangent vectors for both of its sides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from training.learning.graph import Graph, unit
-from training.learning.spaces import Space
+from training.learning.spaces import MetricSpace
 
 
 class Encoder(nn.Module, ABC):
@@ -17,6 +18,10 @@ class Encoder(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, users: Tensor, others: Tensor) -> tuple[Tensor, Tensor]: ...
+
+    @abstractmethod
+    def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
+        """What each non-user node sends to its users, and how far their sum moves a user."""
 
 
 class OneHopEncoder(Encoder):
@@ -38,6 +43,54 @@ class OneHopEncoder(Encoder):
             others.add(unit(self._adjacency.transposed()(users)), alpha=self.reach),
         )
 
+    def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
+        return others, self.reach
+
+
+class LightEncoder(Encoder):
+    """LightGCN: a weighted sum of layers, each the propagation of the one before.
+
+    `weights` has one for each propagated layer. CrossCBR scales those to unit length first.
+    """
+
+    def __init__(
+        self, weights: Sequence[float], *, unit_layers: bool, message_dropout: float = 0
+    ) -> None:
+        super().__init__()
+        self.weights, self.unit_layers, self.message_dropout = weights, unit_layers, message_dropout
+
+    def connect(self, graph: Graph, kept: Tensor) -> None:
+        self._adjacency = graph.symmetric(kept)
+
+    def layers(self, users: Tensor, others: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        """Each side's layers, starting with its embeddings."""
+        user_layers, other_layers = [users], [others]
+        for _ in self.weights:
+            users, others = (
+                functional.dropout(received, self.message_dropout, self.training)
+                for received in (self._adjacency(others), self._adjacency.transposed()(users))
+            )
+            user_layers.append(users)
+            other_layers.append(others)
+        return user_layers, other_layers
+
+    def combine(self, layers: Sequence[Tensor]) -> Tensor:
+        total = layers[0]
+        for weight, layer in zip(self.weights, layers[1:], strict=True):
+            total = total.add(unit(layer) if self.unit_layers else layer, alpha=weight)
+        return total
+
+    def forward(self, users: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
+        user_layers, other_layers = self.layers(users, others)
+        return self.combine(user_layers), self.combine(other_layers)
+
+    def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
+        """Exact for one unit-length layer. Otherwise a history moves a user by the usual length."""
+        user_layers, other_layers = self.layers(users, others)
+        sent = [w * layer for w, layer in zip(self.weights, other_layers[:-1], strict=True)]
+        moved = (self.combine(user_layers) - users).norm(dim=1)
+        return torch.stack(sent).sum(0), (moved.sum() / moved.count_nonzero().clamp(min=1)).item()
+
 
 class ConvolutionEncoder(Encoder):
     """HyperMBR's hyperbolic graph convolution, which the paper adopts.
@@ -46,7 +99,9 @@ class ConvolutionEncoder(Encoder):
     the symmetrically normalised adjacency with self-loops, and ReLU.
     """
 
-    def __init__(self, space: Space, dimension: int, layers: int, weight_dropout: float) -> None:
+    def __init__(
+        self, space: MetricSpace, dimension: int, layers: int, weight_dropout: float
+    ) -> None:
         super().__init__()
         self.space = space
         self.weight_dropout = weight_dropout
@@ -72,3 +127,8 @@ class ConvolutionEncoder(Encoder):
             ]
             nodes = (torch.cat(neighbours) + self._self_loops * nodes).relu()
         return nodes[:split], nodes[split:]
+
+    def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
+        """An approximation: a user lies among what they took."""
+        users, others = self(users, others)
+        return others, users.norm(dim=1).mean().item()

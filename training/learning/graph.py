@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from training.dataset import Matrix
 
+_REDRAWS = 3
+
 
 class Operator(NamedTuple):
     """A constant sparse matrix, with its transpose stored for the backward pass."""
@@ -42,6 +44,17 @@ class Graph:
         """Which edges survive edge dropout. Without dropout, no random number is drawn."""
         return torch.rand_like(self.weights) >= dropout if dropout else self.weights > 0
 
+    def sample_unlinked(self, rows: Tensor) -> Tensor:
+        """For each row, a uniform column that it has no edge to, if a few draws can find one."""
+        width = self.shape[1]
+        edges = self.rows * width + self.columns  # in rising order
+        columns = torch.randint_like(rows, width)
+        for _ in range(_REDRAWS):
+            drawn = rows * width + columns
+            is_edge = edges[torch.searchsorted(edges, drawn).clamp(max=len(edges) - 1)] == drawn
+            columns = torch.where(is_edge, torch.randint_like(rows, width), columns)
+        return columns
+
     def message_weights(self) -> Tensor:
         """Each column's factor in `symmetric` on the whole graph; 0 for a column with no edges."""
         degrees = _sum_by(self.columns, self.weights, self.shape[1])
@@ -59,6 +72,10 @@ class Graph:
     def mean(self, kept: Tensor) -> Operator:
         """Averages, for each row, the columns that kept edges join it to."""
         return self._operator(self.weights / self.degrees(kept)[0][self.rows], kept)
+
+    def total(self, kept: Tensor) -> Operator:
+        """Adds up, for each row, the columns that kept edges join it to."""
+        return self._operator(self.weights, kept)
 
     def degrees(self, kept: Tensor) -> tuple[Tensor, Tensor]:
         weights = self.weights * kept
@@ -115,11 +132,17 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, transpose: Tensor, dense: Tensor) -> Tensor:
         ctx.transpose = transpose
-        return matrix @ dense
+        return _multiply(matrix, dense)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, ctx.transpose @ gradients[0]
+        return None, None, _multiply(ctx.transpose, gradients[0])
+
+
+def _multiply(matrix: Tensor, dense: Tensor) -> Tensor:
+    """`matrix @ dense`, which would fill one table with zeros and copy it into another first."""
+    product = dense.new_empty(matrix.shape[0], dense.shape[1])
+    return torch.addmm(product, matrix, dense, beta=0, out=product)
 
 
 def _sum_by(groups: Tensor, values: Tensor, size: int) -> Tensor:

@@ -2,8 +2,9 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from training.learning.graph import unit
+from training.learning.graph import gather, unit
 
 
 def margin_ranking(positive: Tensor, negatives: Tensor, margin: float) -> Tensor:
@@ -35,6 +36,25 @@ def info_nce(first: Tensor, second: Tensor, temperature: float, group: int) -> T
     """
     groups = zip((unit(first) / temperature).split(group), unit(second).split(group), strict=True)
     return torch.cat([-(a @ b.T).log_softmax(-1).diagonal() for a, b in groups])
+
+
+def batch_info_nce(first: Tensor, second: Tensor, rows: Tensor, temperature: float) -> Tensor:
+    """`info_nce` of these rows of two tables, with the whole batch as one group.
+
+    A batch repeats its popular rows, so each is scored once and counted as often as it occurs.
+    """
+    distinct, where, counts = rows.unique(return_inverse=True, return_counts=True)
+    a, b = unit(gather(first, distinct)), unit(gather(second, distinct))
+    log_counts = counts.to(a.dtype).log()
+    logits = torch.addmm(log_counts, a, b.T, alpha=1 / temperature)
+    own = torch.arange(len(distinct), device=rows.device)
+    each = functional.cross_entropy(logits, own, reduction="none") + log_counts
+    return gather(each.unsqueeze(1), where).squeeze(-1)
+
+
+def bpr(positive: Tensor, negative: Tensor) -> Tensor:
+    """Bayesian personalised ranking, for scores y: −log σ(y⁺ − y⁻)."""
+    return -functional.logsigmoid(positive - negative)
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

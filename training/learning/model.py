@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from storage.records import Kind
 from training.dataset import Dataset
 from training.fitted import FittedView, ModelSettings
+
+# From user rows to each view's scores for all bundles. A bundle's score is the sum of those.
+Scorer: TypeAlias = Callable[[Tensor], dict[Kind, Tensor]]
 
 
 class TrainerSettings(ModelSettings):
@@ -20,6 +25,7 @@ class TrainerSettings(ModelSettings):
     batch_size: int | None = Field(None, ge=1, description="A fixed batch, in place of `steps`")
     learning_rate: float = Field(0.01, gt=0, description="Adam's")
     regularisation: float = Field(10, ge=0, description="Weight decay × the number of edges")
+    weight_decay: float | None = Field(None, ge=0, description="In place of `regularisation`")
     averaging: float = Field(0.98, ge=0, lt=1, description="Decay of the weights' moving average")
 
 
@@ -35,8 +41,8 @@ class Model(nn.Module, ABC):
         """The loss of each step of an epoch (from 1). The weights move between two losses."""
 
     @abstractmethod
-    def scorer(self) -> Callable[[Tensor], Tensor]:
-        """A function from user rows to their scores for all bundles, on the whole graph."""
+    def scorer(self) -> Scorer:
+        """Scores on the whole graph."""
 
     @abstractmethod
     def export(self) -> list[FittedView]: ...

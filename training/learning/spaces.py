@@ -11,9 +11,27 @@ from training.learning import lorentz
 
 
 class Space(nn.Module, ABC):
-    @abstractmethod
-    def point(self, tangent: Tensor) -> Tensor: ...
+    def point(self, tangent: Tensor) -> Tensor:
+        return tangent
 
+    @abstractmethod
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        """Of every row of x for every row of y."""
+
+    @abstractmethod
+    def metric(self) -> metrics.Metric:
+        """The same space, for serving."""
+
+
+class InnerProductSpace(Space):
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        return x @ y.mT
+
+    def metric(self) -> metrics.Metric:
+        return metrics.InnerProduct()
+
+
+class MetricSpace(Space):
     @abstractmethod
     def add_bias(self, tangent: Tensor, bias: Tensor) -> Tensor:
         """The tangent vector of the point that adding `bias` leads to."""
@@ -26,12 +44,11 @@ class Space(nn.Module, ABC):
     def distances(self, x: Tensor, y: Tensor) -> Tensor:
         """From every row of x to every row of y."""
 
-    @abstractmethod
-    def metric(self) -> metrics.Metric:
-        """The same space, for serving."""
+    def scores(self, x: Tensor, y: Tensor) -> Tensor:
+        return -self.distances(x, y).square()
 
 
-class Hyperboloid(Space):
+class Hyperboloid(MetricSpace):
     def __init__(self, curvature: float, *, learned: bool) -> None:
         super().__init__()
         self.initial_curvature = curvature
@@ -59,11 +76,8 @@ class Hyperboloid(Space):
         return metrics.Hyperbolic(self.curvature.item())
 
 
-class Plane(Space):
+class Plane(MetricSpace):
     """Flat space, for the Euclidean ablation."""
-
-    def point(self, tangent: Tensor) -> Tensor:
-        return tangent
 
     def add_bias(self, tangent: Tensor, bias: Tensor) -> Tensor:
         return tangent + bias

@@ -7,10 +7,10 @@ from pydantic import ValidationError
 
 from storage.errors import InputError
 from training.dataset import Case, Dataset
-from training.fitted import Fitted, ModelSettings, Recipe, Report
+from training.fitted import Fitted, ModelSettings, Recipe, Report, problems_of
 from training.learning import trainer
 from training.learning.model import Model, TrainerSettings
-from training.models import hypermlbr
+from training.models import calbrec, crosscbr, hypermlbr, hypermlbr_settings
 
 
 class Preset(NamedTuple):
@@ -19,8 +19,10 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "hypermlbr": Preset(hypermlbr.HyperMLBR, hypermlbr.DEFAULT),
-    "hypermlbr-paper": Preset(hypermlbr.HyperMLBR, hypermlbr.PAPER),
+    "hypermlbr": Preset(hypermlbr.HyperMLBR, hypermlbr_settings.DEFAULT),
+    "hypermlbr-paper": Preset(hypermlbr.HyperMLBR, hypermlbr_settings.PAPER),
+    "crosscbr": Preset(crosscbr.CrossCBR, crosscbr.DEFAULT),
+    "calbrec": Preset(calbrec.CALBRec, calbrec.DEFAULT),
     "popularity": Preset(None, ModelSettings()),
 }
 
@@ -38,8 +40,7 @@ def resolve(recipe: Recipe) -> Preset:
     try:
         return Preset(model, type(defaults)(**values | recipe.settings))
     except ValidationError as error:
-        problems = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
-        raise InputError(f"bad setting for {recipe.model}: {'; '.join(problems)}") from None
+        raise InputError(f"bad setting for {recipe.model}: {problems_of(error)}") from None
 
 
 def fit(
@@ -50,8 +51,12 @@ def fit(
     epochs: int | None = None,
     device: str = "cpu",
     report: Report = lambda progress: None,
+    by_view: bool = False,
 ) -> Fitted:
-    """Train for `epochs` or, if that is None, stop early on `validation`."""
+    """Train for `epochs` or, if that is None, stop early on `validation`.
+
+    With `by_view`, the curve also has each view's recall and the KL between the views.
+    """
     model, settings = resolve(recipe)
     if model is None or not data.is_learnable:
         return Fitted()
