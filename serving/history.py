@@ -141,12 +141,10 @@ def _refunded(refund: Event, purchases: list[Event], cancelled: set[Event]) -> l
         if same_order := [p for p in purchases if p.order_id == refund.order_id]:
             return same_order
         purchases = [p for p in purchases if p.order_id is None]
-    return [
-        purchase
-        for purchase in purchases
-        if purchase not in cancelled
-        and (None in (purchase.timestamp, refund.timestamp) or purchase.at <= refund.at)
-    ][-1:]
+    open_ = [purchase for purchase in purchases if purchase not in cancelled]
+    earlier = [purchase for purchase in open_ if purchase.at <= refund.at]
+    # Without both dates, a refund may simply have arrived before its purchase.
+    return earlier[-1:] or [p for p in open_ if None in (p.timestamp, refund.timestamp)][:1]
 
 
 def _limit_weak_edges(edges: dict[str, float]) -> None:

@@ -10,14 +10,13 @@ from sqlalchemy import Connection
 from serving import snapshot_files
 from serving.catalogue import Catalogue
 from serving.ranker import Ranker
-from serving.snapshot import Calibration, Manifest, Snapshot
-from serving.snapshot_files import SnapshotError
+from serving.snapshot import Calibration, Manifest
 from storage import histories, registry
 from storage.database import Database
 from storage.errors import InputError
 from storage.state import read_state
 from storage.values import now
-from training import calibration, evaluation, gate, models, stored
+from training import calibration, contest, evaluation, gate, models, stored
 from training.dataset import Case, Dataset
 from training.exporter import export
 from training.fitted import Fitted, Progress, Recipe, Report
@@ -27,8 +26,6 @@ from training.tasks import Outcome, TrainingTask
 IN_SERVICE = "the model in service"
 _MAX_JUDGED = 5000
 _NEW_FOR_MS = 30 * 86_400_000
-# Below this share of new events, the same recipe gives the model in service over again.
-_NEGLIGIBLE_SHARE = 0.02
 
 
 def train_candidate(task: TrainingTask, report: Report) -> Outcome:
@@ -54,10 +51,10 @@ class _Run:
         stored.refresh_catalogue(connection, self._catalogue)
         self._first_new = _first_new_bundle(connection)
         self._serving = registry.in_service(connection)
-        self._rival: Snapshot | None = None
-        self._stand_in_data: Dataset | None = None
-        if not self._split_fresh_events(connection):
-            self._split_whole_log(connection)
+        self._events = histories.count_after(connection, 0)
+        self._split, self._rival, self._stand_in_data = contest.arrange(
+            connection, self._catalogue, task.recipe, self._serving, task.folder
+        )
         if not self._split.everything.is_learnable:
             raise InputError(
                 "there is nothing to learn from: store bundle events, "
@@ -70,6 +67,13 @@ class _Run:
             reason = (
                 f"too little data to judge: {len(split.judge)} of {gate.MIN_CASES} users needed"
             )
+            serving = self._serving
+            if (
+                serving
+                and serving.metrics["gate"]
+                and Recipe(**serving.recipe) != self._task.recipe
+            ):
+                return Outcome(f"{reason}, and another recipe is in service that was judged", {})
             fitted, ranker = self._fit_and_calibrate(
                 "training", self._task.recipe, split.everything, []
             )
@@ -98,36 +102,6 @@ class _Run:
             reason = "the candidate passed, but came out worse when fitted again on all events"
             return Outcome(reason, _metrics(verdict, fitted))
         return self._accept(final, verdict, fitted)
-
-    def _split_fresh_events(self, connection: Connection) -> bool:
-        """Hold out only what the model in service has not seen, if there is enough of that."""
-        if self._serving is None:
-            return False
-        cut = stored.plan_cut(connection, self._serving.position)
-        if histories.count_after(connection, cut.after) * cut.share < 2 * gate.MIN_CASES:
-            return False
-        self._split = stored.read_split(connection, self._catalogue, cut)
-        if min(len(self._split.stop), len(self._split.judge)) < gate.MIN_CASES:
-            return False
-        try:
-            self._rival = snapshot_files.load(self._task.folder.with_name(self._serving.version))
-        except SnapshotError:
-            return False
-        return True
-
-    def _split_whole_log(self, connection: Connection) -> None:
-        """The model in service has seen these answers, so a stand-in is fitted without them."""
-        cut = stored.plan_cut(connection, 0)
-        self._split = stored.read_split(connection, self._catalogue, cut)
-        if (serving := self._serving) is None:
-            return
-        is_new = (
-            histories.count_after(connection, serving.position)
-            > _NEGLIGIBLE_SHARE * serving.position
-        )
-        if is_new or Recipe(**serving.recipe) != self._task.recipe:
-            earlier = stored.read_split(connection, self._catalogue, cut, up_to=serving.position)
-            self._stand_in_data = earlier.training
 
     def _model_in_service(self) -> Ranker | None:
         if self._rival is not None:
@@ -180,6 +154,7 @@ class _Run:
         self._report(Progress("exporting"))
         data = self._split.everything
         metrics = _metrics(verdict, fitted) | {
+            "events": self._events,
             "users": len(data.users),
             "bundles": len(data.bundles),
             "items": len(data.items),

@@ -96,3 +96,14 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
     assert not refused["promoted"], refused["reason"]
     assert f", worse than {IN_SERVICE}" in refused["reason"]
     assert service.answer("anyone")["model_version"] == jobs[-1]["model_version"]
+
+
+def test_an_undated_refund_cancels_the_purchase_before_it(service):
+    service.ok("PUT", "/bundles/refill", {"repeat_after_days": 30})
+    service.buy("ann", "refill", timestamp=now() - 60 * DAY)
+    with service.database.write() as connection:
+        log.append(
+            connection, [Event("ann", "bundle", "refill", "refund", received_at=now() - DAY)]
+        )
+    service.buy("ann", "refill")
+    assert service.top("ann") == []

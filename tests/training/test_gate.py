@@ -2,9 +2,10 @@ import random
 
 import numpy as np
 import pytest
+from sqlalchemy import true
 
 from serving.history import History
-from storage import log
+from storage import log, tables
 from storage.records import Event
 from tests.planted import plant
 from training import gate
@@ -89,6 +90,34 @@ def test_a_flood_of_carts_with_no_purchase_to_judge_by_still_meets_a_rival(train
     store(trained, [Event(bot, "bundle", bundle, "cart") for bot, bundle in carts])
     job = trained.train()
     assert job["metrics"]["gate"][IN_SERVICE]["recall@20"] > 0.9
+
+
+def test_recent_guests_do_not_switch_the_gate_off(service, planted):
+    events = planted.events()
+    random.Random(0).shuffle(events)
+    store(service, [event._replace(timestamp=10**12 + n) for n, event in enumerate(events)])
+    assert service.train()["promoted"]
+    guests = [
+        Event(None, "bundle", "b0-0", timestamp=10**12 + 10**6 + n, session_id=f"{n}")
+        for n in range(300)
+    ]
+    store(service, guests)
+    job = service.train(learning_rate=1e-9)
+    assert (job["promoted"], f"worse than {IN_SERVICE}" in job["reason"]) == (False, True)
+
+
+def test_events_that_were_stored_again_do_not_count_as_unseen(trained, planted):
+    with trained.database.write() as connection:
+        log.append_again(connection, true())
+    assert trained.train()["promoted"]
+    assert not trained.train(learning_rate=1e-9)["promoted"]
+
+
+def test_an_unjudged_recipe_does_not_replace_a_judged_one(trained):
+    with trained.database.write() as connection:
+        log.remove(connection, tables.events.c.position > 40)
+    assert "another recipe is in service" in trained.train(learning_rate=1e-9)["reason"]
+    assert trained.train()["promoted"]
 
 
 def test_a_diverged_model_fails_the_job(trained):
