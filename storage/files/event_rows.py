@@ -35,8 +35,8 @@ def read_events(source: Source, options: ImportOptions, reject: Reject) -> Itera
         read_waiting()  # faults are reported in the file's order
         on_bad_row(number, cells, cause)
 
-    rows = source.sheet.rows(on_malformed_row)
-    for row in OrderFields(source).fill(rows) if "order_id" in source.places else rows:
+    rows = OrderFields(source).fill if "order_id" in source.places else source.sheet.rows
+    for row in rows(on_malformed_row):
         waiting.append(row)
         if len(waiting) + len(lines) >= _ROWS_AT_A_TIME:
             read_waiting()

@@ -1,6 +1,6 @@
 """The record of imports, and of what each did to the catalogue."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Change(NamedTuple):
     old: dict[str, Any]
     new: dict[str, Any]
     unlisted: bool
+    as_product: bool = False
 
     @classmethod
     def between(cls, kind: Kind, old: Product | None, new: Product, unlisted: bool) -> "Change":
@@ -71,6 +72,21 @@ def changes_of(connection: Connection, import_id: int, kind: Kind) -> dict[str, 
 
 def unlisted(connection: Connection, kind: Kind, hidden: Iterable[str]) -> set[str]:
     """Which of these hidden products were hidden by `--sync`, and not by somebody's choice."""
+    latest = {
+        id_: c.unlisted for id_, c in _changes(connection, kind, hidden) if "available" in c.new
+    }
+    return {id_ for id_, by_sync in latest.items() if by_sync}
+
+
+def taken_for_items(connection: Connection, ids: Iterable[str]) -> set[str]:
+    """Which of these items a file described as a `product_id`."""
+    return {id_ for id_, change in _changes(connection, "item", ids) if change.as_product}
+
+
+def _changes(
+    connection: Connection, kind: Kind, ids: Iterable[str]
+) -> Iterator[tuple[str, Change]]:
+    """Each product's changes that still stand, oldest first."""
     query = (
         select(_replaced.id, _replaced.before)
         .select_from(tables.imports)
@@ -78,10 +94,6 @@ def unlisted(connection: Connection, kind: Kind, hidden: Iterable[str]) -> set[s
         .where(_imports.undone_at.is_(None), _replaced.kind == kind)
         .order_by(_imports.id)
     )
-    latest = {
-        id_: change["unlisted"]
-        for chunk in chunks(hidden)
-        for id_, change in connection.execute(query.where(_replaced.id.in_(chunk)))
-        if "available" in change["new"]
-    }
-    return {id_ for id_, by_sync in latest.items() if by_sync}
+    for chunk in chunks(ids):
+        for id_, change in connection.execute(query.where(_replaced.id.in_(chunk))):
+            yield id_, Change(**change)

@@ -100,6 +100,8 @@ def _read_catalogue(
                 listing.add_products(connection, descriptions)
         else:
             listing.add("bundle" if id_column(source) == "bundle_id" else "item", descriptions)
+    with database.read() as connection:
+        listing.adopt_descriptions(connection)
     if options.sync and not any(listing.entries.values()):
         raise InputError("--sync needs a catalogue or contents file that lists something")
     if options.sync and any(source.summary.rejected for source in sources):
@@ -129,8 +131,7 @@ def _few_garbage_collections() -> Iterator[None]:
 
 
 def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:
-    on_sale_first = sorted(bundles, key=lambda id_: not bundles[id_].fields["available"])
-    return BundleFinder({id_: bundles[id_].fields["items"] for id_ in on_sale_first})
+    return BundleFinder({id_: bundle.fields["items"] for id_, bundle in bundles.items()})
 
 
 def _events(spool: Spool, finder: BundleFinder | None, summary: Summary) -> Iterator[Event]:

@@ -8,15 +8,14 @@ from storage.records import Event
 
 class BundleFinder:
     def __init__(self, contents: Mapping[str, Iterable[str]]) -> None:
-        """Of bundles that have the same contents, the first one is found."""
         self._contents = {bundle: frozenset(items) for bundle, items in contents.items()}
         uses = Counter(item for items in self._contents.values() for item in items)
         # An order is compared only with the bundles whose rarest item it holds.
-        self._by_rarest_item: defaultdict[str, dict[frozenset[str], str]] = defaultdict(dict)
+        self._by_rarest_item: defaultdict[str, list[str]] = defaultdict(list)
         for bundle, items in self._contents.items():
             if len(items) > 1:  # buying one item says nothing of a bundle
                 rarest = min(items, key=lambda item: (uses[item], item))
-                self._by_rarest_item[rarest].setdefault(items, bundle)
+                self._by_rarest_item[rarest].append(bundle)
 
     def infer(self, history: Iterable[Event]) -> Iterator[Event]:
         """The bundle purchases and refunds that one visitor's orders imply."""
@@ -37,20 +36,15 @@ class BundleFinder:
 
     def _bundles_in(self, lines: list[Event]) -> list[str]:
         """The bundles whose items are all there, but for those that a larger one explains."""
-        items = _items_in(lines)
-        named = [self._contents.get(line.target, ()) for line in lines if line.kind != "item"]
+        named = (self._contents.get(line.target, ()) for line in lines if line.kind != "item")
+        items = _items_in(lines).difference(*named)
         whole = {
-            contents: bundle
+            bundle: contents
             for item in items
-            for contents, bundle in self._by_rarest_item.get(item, {}).items()
-            if contents <= items
+            for bundle in self._by_rarest_item.get(item, ())
+            if (contents := self._contents[bundle]) <= items
         }
-        return sorted(
-            bundle
-            for contents, bundle in whole.items()
-            if not any(contents < other for other in whole)
-            and not any(map(contents.issubset, named))
-        )
+        return sorted(b for b in whole if not any(whole[b] < other for other in whole.values()))
 
 
 def _items_in(lines: list[Event]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection, delete
@@ -83,12 +84,13 @@ class Loader:
         for id_, entry in entries.items():
             old = stored.get(id_)
             if id_ in unlisted and entry.status == "listed":
-                entry = Entry({"available": True} | entry.fields, "listed", entry.unlisted)
+                entry = replace(entry, fields={"available": True} | entry.fields)
             new = entry.applied_to(kind, old)
             if new.status == "deleted" and entry.status != "deleted":
                 summary.still_deleted[kind] += 1
             elif new != old:
-                wanted[id_], changes[id_] = new, Change.between(kind, old, new, entry.unlisted)
+                change = Change.between(kind, old, new, entry.unlisted)
+                wanted[id_], changes[id_] = new, change._replace(as_product=entry.as_product)
                 (summary.hidden if entry.unlisted else summary.changed)[kind] += 1
         if summary.import_id is not None:
             history.record(connection, summary.import_id, kind, changes)

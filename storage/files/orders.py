@@ -1,14 +1,15 @@
 """Exports often give an order's customer, time and status on its first row only."""
 
+import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 
-from storage.files.formats.sheet import Row
+from storage.files.formats.sheet import OnBadRow, Row
 from storage.files.sources import Source
 from storage.records import EVENT_TYPES
 
@@ -20,28 +21,52 @@ class OrderFields:
         places = source.places
         self._sheet = source.sheet
         self._order = places["order_id"]
-        self._type = places.get("type")
+        self._type, self._user = places.get("type"), places.get("user_id")
+        self._malformed: dict[str, int] = {}  # a line for each cell, since any may be the order id
         self._essential = [places[n] for n in ("user_id", "timestamp", "type") if n in places]
         optional = [places[n] for n in ("session_id", "cancelled_at") if n in places]
         self._shared = self._essential + optional
 
-    def fill(self, rows: Iterable[Row]) -> Iterator[Row]:
-        order, shared = self._order, self._shared
+    def fill(self, on_bad_row: OnBadRow) -> Iterator[Row]:
+        """The file's rows, less the malformed ones and those that depend on them."""
+        order = self._order
         first: list[str] = []
-        for row in rows:
-            cells = row[1]
-            if first and self._continues(first, cells):
+        malformed_above = 0
+
+        def on_malformed_row(line: int, cells: Sequence[str], cause: str) -> None:
+            nonlocal malformed_above
+            malformed_above = line
+            on_bad_row(line, cells, cause)
+
+        for row in self._sheet.rows(on_malformed_row):
+            cells, needs = row[1], 0
+            if malformed_above and not cells[order] and self._continues(first, cells):
+                needs = malformed_above
+            elif first and self._continues(first, cells):
                 cells[order] = first[order]
-                for place in shared:
-                    cells[place] = cells[place] or first[place]
+                self._inherit(cells, ((place, first[place]) for place in self._shared))
             elif cells[order]:
-                first = cells
                 if self._has_blanks(cells):
-                    for place, value in self._given_elsewhere.get(cells[order], {}).items():
-                        cells[place] = cells[place] or value
+                    self._inherit(cells, self._given_elsewhere.get(cells[order], {}).items())
+                    needs = self._has_blanks(cells) and self._malformed.get(cells[order], 0)
+                first = [] if needs else cells
             else:
                 first = []
-            yield row
+            if needs:
+                word = self._sheet.row_word
+                on_bad_row(*row, f"its order's fields may be on {word} {needs}, which is malformed")
+            else:
+                malformed_above = 0
+                yield row
+
+    def _inherit(self, cells: list[str], values: Iterable[tuple[int, str]]) -> None:
+        # A row that names its customer stands alone, so another row's refund is not its own.
+        stands_alone = self._user is not None and cells[self._user]
+        for place, value in values:
+            if not cells[place] and not (
+                stands_alone and place == self._type and _is_event_type(value)
+            ):
+                cells[place] = value
 
     def _continues(self, first: list[str], cells: list[str]) -> bool:
         if order_id := cells[self._order]:
@@ -71,7 +96,8 @@ class OrderFields:
     def _shuffled_orders(self) -> set[int]:
         """The orders that begin with blanks and say more elsewhere; hashed, to spare memory."""
         mentions, incomplete = array("q"), array("q")
-        for order_id, rows in groupby(self._sheet.scan(), itemgetter(self._order)):
+        scan = (cells for _, cells in self._sheet.rows(self._note_malformed))
+        for order_id, rows in groupby(scan, itemgetter(self._order)):
             first = next(rows)
             mentions.append(hash(order_id))
             if order_id and self._has_blanks(first):
@@ -80,6 +106,10 @@ class OrderFields:
                     mentions.append(hash(order_id))
         hashes, counts = np.unique(mentions, return_counts=True)
         return set(np.intersect1d(hashes[counts > 1], incomplete).tolist())
+
+    def _note_malformed(self, line: int, cells: Sequence[str], _cause: str) -> None:
+        pieces = (piece.strip('" ') for cell in cells for piece in re.split("[,;|]", cell))
+        self._malformed |= dict.fromkeys((*cells, *pieces), line)
 
 
 def _is_event_type(text: str) -> bool:

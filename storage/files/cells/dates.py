@@ -26,6 +26,7 @@ _TIME = re.compile(
 _EPOCH_SECONDS = re.compile(r"[1-6][0-9]{9}")  # from 2001 to 2191
 _COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})")
 _SERIAL = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # a spreadsheet's days from 1982 to 2064
+_EARLIEST_EPOCH = 100_000_000_000  # 1973; smaller numbers are dates such as 15032024
 
 
 class Instants:
@@ -49,10 +50,16 @@ class Instants:
         if compact := _COMPACT.fullmatch(text):
             text = "T".join(compact.groups())
         try:
-            return parse_instant(text, self._zone)
+            instant = parse_instant(text, self._zone)
         except ValueError:
             if text.isdecimal():
                 raise
+        else:
+            if text.isdecimal() and 0 < instant < _EARLIEST_EPOCH:
+                raise ValueError(
+                    f"{text!r} is too small for epoch seconds; write dates as 2020-10-05"
+                )
+            return instant
         day = self._days.read(text, "a date, such as 2020-10-05 14:30, or epoch seconds")
         return parse_instant(datetime.combine(day, _time_of_day(text)), self._zone)
 

@@ -41,12 +41,12 @@ class Words:
                 raise InputError(f"--value {theirs}={ours}: {ours!r} is not one of {known}")
             pairs.append((theirs, ours))
         self._events = _EVENTS | {"": _EVENTS["purchase"]}
-        self._events |= {fold(word): _EVENTS[ours] for word, ours in pairs if ours in _EVENTS}
-        self._flags = _FLAGS | {fold(word): _FLAGS[ours] for word, ours in pairs if ours in _FLAGS}
+        self._events |= {_key(word): _EVENTS[ours] for word, ours in pairs if ours in _EVENTS}
+        self._flags = _FLAGS | {_key(word): _FLAGS[ours] for word, ours in pairs if ours in _FLAGS}
 
     def event_types(self, text: str) -> tuple[EventType, ...]:
         """The events that a row with this type or status stands for."""
-        types = self._events.get(fold(text))
+        types = self._events.get(_key(text))
         if types is None:
             raise ValueError(
                 f"{text[:40]!r} is not one of {', '.join(_EVENTS)}; say which it means, as in "
@@ -56,11 +56,20 @@ class Words:
 
     def flag(self, text: str) -> bool:
         """A word for yes or no, or a count, which means yes if it is above zero."""
-        if fold(text) in self._flags:
-            return self._flags[fold(text)]
+        if _key(text) in self._flags:
+            return self._flags[_key(text)]
         with suppress(ValueError):
             return amounts.sign(text) > 0
         raise ValueError(
             f"{text[:40]!r} is not true, false or a number; say which it means, as in "
             f"--value '{text[:40]}=true'"
         )
+
+
+def _key(word: str) -> str:
+    """Folding drops punctuation, but -1 is not 1."""
+    return (
+        word.strip()
+        if any(map(str.isdigit, word)) and not any(map(str.isalpha, word))
+        else fold(word)
+    )
