@@ -1,8 +1,10 @@
 """Settings, read from HYPERBUNDLE_* environment variables."""
 
+import os
+import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cronsim import CronSim, CronSimError
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -11,8 +13,16 @@ from sqlalchemy import URL
 
 from storage.database import Database
 from storage.errors import InputError
+from storage.extras import needing_extra
+from storage.model_store import FolderShelf, ModelStore
+
+if TYPE_CHECKING:
+    from storage.redis_store import RedisStore
 
 PREFIX = "HYPERBUNDLE_"
+DATABASE_FILE = "hyperbundle.db"
+MODELS_FOLDER = "models"
+_S3 = "s3://"
 
 
 class Settings(BaseSettings):
@@ -20,7 +30,8 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: Path.home() / ".hyperbundle")
     database_url: SecretStr | None = None
-    model_store: Path | None = None
+    redis_url: SecretStr | None = None
+    model_store: str | None = None
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -29,18 +40,24 @@ class Settings(BaseSettings):
     retrain_after_events: int | None = Field(None, ge=0)
     keep_models: int = Field(5, ge=1)
     erasure_days: float = Field(30, ge=0, allow_inf_nan=False)
+    rate_limit: int | None = Field(None, ge=1)
+    log_format: Literal["text", "json"] = "text"
 
-    @field_validator("home", "model_store")
+    @field_validator("home")
     @classmethod
-    def _absolute(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().resolve()
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
 
     @field_validator("model_store", mode="before")
     @classmethod
-    def _a_folder(cls, value: object) -> object:
-        if "://" in str(value):
-            raise ValueError("must be the path of a folder")
-        return value
+    def _folder_or_bucket(cls, value: str | Path | None) -> str | None:
+        if value is None:
+            return None
+        if "://" not in str(value):
+            return str(Path(value).expanduser().resolve())
+        if not re.fullmatch(rf"{_S3}[\w.-]+(/.*)?", str(value)):
+            raise ValueError(f"must be the path of a folder, or {_S3}BUCKET/PREFIX")
+        return str(value)
 
     @field_validator("retrain_schedule")
     @classmethod
@@ -54,14 +71,19 @@ class Settings(BaseSettings):
 
     @property
     def models_folder(self) -> Path:
-        return self.model_store or self.home / "models"
+        """Where this host has snapshots: by default the store itself, else its copies."""
+        return self.home / (MODELS_FOLDER if self._shared_store is None else "copies")
+
+    @property
+    def _shared_store(self) -> str | None:
+        return None if self.model_store == str(self.home / MODELS_FOLDER) else self.model_store
 
     def prepare_database_url(self) -> str:
         """The database's URL; for the embedded one, this makes its folder, for the owner only."""
         if self.database_url is not None:
             return self.database_url.get_secret_value()
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file = self.home / "hyperbundle.db"
+        file = self.home / DATABASE_FILE
         if not file.exists():
             file.touch(mode=0o600)
         return URL.create("sqlite", database=str(file)).render_as_string()
@@ -69,10 +91,31 @@ class Settings(BaseSettings):
     def open_database(self) -> Database:
         return Database(self.prepare_database_url())
 
+    def open_model_store(self) -> ModelStore:
+        place, folder = self._shared_store, self.models_folder
+        if place is None or place == str(folder):
+            return ModelStore(folder)
+        if not place.startswith(_S3):
+            return ModelStore(folder, FolderShelf(Path(place)))
+        with needing_extra("s3", "a model store in S3"):
+            from storage.bucket import BucketShelf
+        return ModelStore(folder, BucketShelf(place))
+
+    def open_redis(self) -> "RedisStore | None":
+        if self.redis_url is None:
+            return None
+        with needing_extra("redis", "Redis"):
+            from storage.redis_store import RedisStore
+        return RedisStore(self.redis_url.get_secret_value())
+
 
 def load_settings() -> Settings:
+    """A file in HYPERBUNDLE_SECRETS_DIR stands in for the variable that it is named after."""
+    secrets = os.environ.get(f"{PREFIX}SECRETS_DIR") or None
+    if secrets and not Path(secrets).is_dir():
+        raise InputError(f"{PREFIX}SECRETS_DIR: there is no folder {secrets}")
     try:
-        return Settings()
+        return Settings(_secrets_dir=secrets)
     except ValidationError as error:
         problems = (f"{PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
         raise InputError("; ".join(problems)) from None

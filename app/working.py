@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from multiprocessing.process import BaseProcess
 
+from app.logs import configure_logging
 from app.settings import Settings
 from storage import jobs
 from storage.jobs import Job
@@ -25,15 +26,12 @@ _STOP_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
-def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("app", "training"):
-        logging.getLogger(package).setLevel(logging.INFO)
-
-
 def workplace_of(settings: Settings) -> Workplace:
     return Workplace(
-        settings.prepare_database_url(), settings.models_folder, settings.device, settings.index
+        settings.prepare_database_url(),
+        settings.open_model_store(),
+        settings.device,
+        settings.index,
     )
 
 
@@ -49,7 +47,7 @@ def retention_of(settings: Settings) -> Retention:
 
 def run_worker(settings: Settings, *, is_child: bool = False) -> None:
     """Work until SIGTERM or Ctrl-C."""
-    configure_logging()
+    configure_logging(settings)
     with closing(settings.open_database()) as database:
         worker = Worker(
             database, workplace_of(settings), schedule_of(settings), retention_of(settings)
@@ -93,6 +91,7 @@ def child_worker(settings: Settings) -> Iterator[None]:
 def train_now(settings: Settings, recipe: Recipe, report: Report) -> Job:
     """Run one job here, after any that is running, and return its final row."""
     with closing(settings.open_database()) as database:
+        workplace = workplace_of(settings)
         with database.write() as connection:
             job_id = jobs.enqueue(connection, "command", recipe.model_dump()).id
             job = jobs.claim(connection, job_id) or jobs.get(connection, job_id)
@@ -100,7 +99,7 @@ def train_now(settings: Settings, recipe: Recipe, report: Report) -> Job:
         try:
             while job.status in ("queued", "running"):
                 if is_ours:
-                    JobRunner(database, workplace_of(settings), job, report).run()
+                    JobRunner(database, workplace, job, report).run()
                 else:
                     report(
                         Progress(**job.progress)
@@ -116,5 +115,5 @@ def train_now(settings: Settings, recipe: Recipe, report: Report) -> Job:
                 jobs.cancel(connection, job_id)
             raise
         finally:
-            prune(database, settings.models_folder, retention_of(settings))
+            prune(database, workplace.store, retention_of(settings))
         return job

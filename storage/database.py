@@ -7,12 +7,24 @@ from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url, update
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Executable,
+    Table,
+    create_engine,
+    event,
+    make_url,
+    text,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
 from storage import schema, tables
 from storage.errors import InputError
+from storage.extras import needing_extra
 
 T = TypeVar("T")
 
@@ -31,15 +43,27 @@ _SQLITE_BUSY_SECONDS = 60
 _MAX_PARAMETERS = 10_000
 _ROWS_IN_A_STATEMENT = 50
 _LOCK = update(tables.state).values(id=tables.state.c.id)
+_LOCKS: dict[str, Executable] = {
+    "sqlite": _LOCK,
+    # A process that freezes or is cut off while it holds the lock must not keep it.
+    "postgresql": _LOCK.returning(
+        text("set_config('idle_in_transaction_session_timeout', '30s', true)")
+    ),
+}
 
 
 class Database:
     """An open database whose schema is up to date."""
 
     def __init__(self, url: str) -> None:
-        self.engine = _create_engine(url)
+        self.engine = _create_engine(_parse_url(url))
         self._writer = threading.Lock()  # SQLite's own lock is polled, which is slow and unfair
-        schema.upgrade(self.engine)
+        self._lock = _LOCKS[self.engine.dialect.name]
+        try:
+            schema.upgrade(self.engine)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -57,7 +81,7 @@ class Database:
         A sequence would not do: PostgreSQL commits sequence values out of order.
         """
         with self._writer, self.engine.begin() as connection:
-            connection.execute(_LOCK)
+            connection.execute(self._lock)
             yield connection
 
     def flush_journal(self) -> None:
@@ -114,30 +138,27 @@ def chunks(values: Iterable[T], size: int = _MAX_PARAMETERS) -> Iterator[list[T]
         yield chunk
 
 
-def _create_engine(text: str) -> Engine:
-    url = _parse_url(text)
-    is_sqlite = url.drivername == "sqlite"
-    try:
-        engine = create_engine(
-            url,
-            connect_args={"timeout": _SQLITE_BUSY_SECONDS} if is_sqlite else {"connect_timeout": 5},
-            json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
-            paramstyle="qmark" if is_sqlite else "format",  # rows can then be plain tuples
-            pool_pre_ping=not is_sqlite,
-            hide_parameters=True,  # keeps users' data out of logged errors
-        )
-    except ModuleNotFoundError as error:
-        raise InputError("PostgreSQL needs the `postgres` extra of hyperbundle") from error
-    if is_sqlite:
+def _create_engine(url: URL) -> Engine:
+    common: dict[str, Any] = {
+        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_deserializer": orjson.loads,
+        "hide_parameters": True,  # keeps users' data out of logged errors
+    }
+    # With these parameter styles, rows can be plain tuples.
+    if url.drivername == "sqlite":
+        waiting = {"timeout": _SQLITE_BUSY_SECONDS}
+        engine = create_engine(url, paramstyle="qmark", connect_args=waiting, **common)
         event.listen(engine, "connect", _configure_sqlite)
         event.listen(engine, "begin", _begin_sqlite)
-    return engine
+        return engine
+    with needing_extra("postgres", "PostgreSQL"):
+        from storage.postgres import watch
+    return watch(create_engine(url, paramstyle="format", pool_pre_ping=True, **common))
 
 
-def _parse_url(text: str) -> URL:
+def _parse_url(address: str) -> URL:
     try:
-        url = make_url(text)
+        url = make_url(address)
         return url.set(drivername=_DRIVERS[url.get_backend_name()])
     except (ArgumentError, KeyError, ValueError):
         raise InputError(

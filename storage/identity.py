@@ -30,12 +30,16 @@ def merge(connection: Connection, source: str, user_id: str) -> int:
     return log.append_again(connection, _events.visitor == source)
 
 
+def aliases_of(connection: Connection, user_id: str) -> list[str]:
+    """Every visitor that is, or was merged with, this user."""
+    owner = _owner(connection, visitors.of_user(user_id))
+    return [owner, *connection.scalars(select(_merges.visitor).where(_merges.merged_into == owner))]
+
+
 def erase(connection: Connection, user_id: str) -> int:
     """Erase a user, the ids merged with them and their sessions; return how many events went."""
-    owner = _owner(connection, visitors.of_user(user_id))
-    aliases = connection.scalars(
-        delete(tables.merges).where(_merges.merged_into == owner).returning(_merges.visitor)
-    ).all()
+    owner, *aliases = aliases_of(connection, user_id)
+    connection.execute(delete(tables.merges).where(_merges.merged_into == owner))
     session_ids = connection.scalars(
         select(_events.session_id)
         .where(_events.visitor == owner, _events.session_id.is_not(None))

@@ -102,6 +102,16 @@ def count_by_outcome(connection: Connection) -> dict[tuple[Status, bool], int]:
     return {(status, bool(was)): count for status, was, count in connection.execute(query)}
 
 
+def unattended_ms(connection: Connection) -> int:
+    """For how long a job has been due while no worker holds any."""
+    instant, waiting = clock(connection), unfinished(connection)
+    if any(job.status == "running" and job.lease_until > instant for job in waiting):
+        return 0
+    last_end = connection.scalar(select(func.max(_jobs.finished_at))) or 0
+    due = [max(job.created_at, job.lease_until, last_end) for job in waiting]
+    return instant - min([instant, *due])
+
+
 def last_training(connection: Connection) -> Job | None:
     found = find(connection, _jobs.trigger != "erasure", _jobs.covers.is_not(None), limit=1)
     return found[0] if found else None

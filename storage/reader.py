@@ -6,7 +6,7 @@ They go straight to the driver: SQLAlchemy's work for each statement would cost 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, func, select
+from sqlalchemy import Select, Text, bindparam, func, literal_column, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.pool import PoolProxiedConnection
 
@@ -15,11 +15,20 @@ from storage.database import Database
 from storage.histories import HISTORY_COLUMNS
 from storage.state import SELECT_STATE, State
 
+# It changes whenever the counters may have gone back: at a restart, a failover or a restore.
+_LINEAGES = {
+    "sqlite": "NULL",
+    "postgresql": "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), state.tableoid, "
+    "(SELECT oid FROM pg_database WHERE datname = current_database()))",
+}
+_STATEMENT_TIMEOUT = "SET statement_timeout = '3s'"  # a locked table must not hold up the process
+
 
 class Freshness(NamedTuple):
     state: State
     visitor: str  # after any merge
     revision: int | None  # None if the visitor has no events
+    lineage: str | None  # revisions compare only within one; None for SQLite
 
 
 class Reader:
@@ -34,14 +43,15 @@ class Reader:
         )
         owner = func.coalesce(merged_into, bindparam("b"))
         revision = select(visitors.revision).where(visitors.visitor == owner).scalar_subquery()
-        self._freshness = self._compile(SELECT_STATE.add_columns(merged_into, revision))
+        lineage = literal_column(_LINEAGES[self._engine.dialect.name], Text)
+        self._freshness = self._compile(SELECT_STATE.add_columns(merged_into, revision, lineage))
         self._events = self._compile(
             select(*HISTORY_COLUMNS).where(tables.events.c.visitor == bindparam("a"))
         )
 
     def freshness(self, visitor: str = "") -> Freshness:
-        *state, merged_into, revision = self._fetch(self._freshness, (visitor,) * 3)[0]
-        return Freshness(State(*state), merged_into or visitor, revision)
+        *state, merged_into, revision, lineage = self._fetch(self._freshness, (visitor,) * 3)[0]
+        return Freshness(State(*state), merged_into or visitor, revision, lineage)
 
     def events(self, visitor: str) -> Sequence[Sequence[Any]]:
         return self._fetch(self._events, (visitor,))
@@ -55,15 +65,24 @@ class Reader:
         return str(query.compile(self._engine))
 
     def _fetch(self, sql: str, parameters: tuple[str, ...]) -> Sequence[Sequence[Any]]:
-        dialect = self._engine.dialect
+        was_connected = self._connection is not None
         try:
-            if self._connection is None:
-                self._connection = self._engine.raw_connection()
-                assert self._connection.dbapi_connection is not None
-                dialect.set_isolation_level(self._connection.dbapi_connection, "AUTOCOMMIT")
-            cursor = self._connection.cursor()
+            cursor = (self._connection or self._connect()).cursor()
             cursor.execute(sql, parameters)
             return cursor.fetchall()
-        except dialect.loaded_dbapi.OperationalError as error:
-            self.close()  # the next call connects again
+        except self._engine.dialect.loaded_dbapi.OperationalError as error:
+            is_stale = was_connected and getattr(self._driver_connection(), "closed", False)
+            self.close()
+            if is_stale:  # the server may have restarted since the last request
+                return self._fetch(sql, parameters)
             raise OperationalError(sql, None, error) from error
+
+    def _driver_connection(self) -> Any:
+        return self._connection and self._connection.dbapi_connection
+
+    def _connect(self) -> PoolProxiedConnection:
+        self._connection = connection = self._engine.raw_connection()
+        self._engine.dialect.set_isolation_level(self._driver_connection(), "AUTOCOMMIT")
+        if self._engine.dialect.name == "postgresql":
+            connection.cursor().execute(_STATEMENT_TIMEOUT)
+        return connection

@@ -8,8 +8,9 @@ from hypothesis import HealthCheck, settings
 from app.settings import Settings
 from storage.database import Database
 from tests.planted import plant
-from tests.postgres import postgres_server  # noqa: F401 (a fixture)
 from tests.service import ADMIN_KEY, CLIENT_KEY, Service, run_here
+
+pytest_plugins = ["tests.backends.fixtures", "tests.skips"]
 
 settings.register_profile(
     "seeded",
@@ -40,22 +41,33 @@ def database(database_url):
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith("HYPERBUNDLE_"):
+        if name.startswith(("HYPERBUNDLE_", "AWS_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HYPERBUNDLE_HOME", str(tmp_path / "home"))
 
 
 @pytest.fixture
-def new_service(database_url, tmp_path, monkeypatch):
+def backends(database_url, request):
+    """The settings of each stack in turn: SQLite alone, and PostgreSQL with Redis and S3."""
+    if database_url.startswith("sqlite"):
+        return {"database_url": database_url}
+    request.getfixturevalue("redis")
+    return {
+        "database_url": database_url,
+        "redis_url": request.getfixturevalue("redis_server"),
+        "model_store": request.getfixturevalue("bucket"),
+    }
+
+
+@pytest.fixture
+def new_service(backends, tmp_path, monkeypatch):
     """Starts API replicas that share a database and a home."""
     monkeypatch.setattr("training.runner.run_in_child", run_here)
     with ExitStack() as stack:
 
         def start(**overrides):
             keys = {"api_key": CLIENT_KEY, "admin_key": ADMIN_KEY}
-            return stack.enter_context(
-                Service(Settings(database_url=database_url, **keys | overrides))
-            )
+            return stack.enter_context(Service(Settings(**backends | keys | overrides)))
 
         yield start
 

@@ -1,8 +1,11 @@
 """The whole service in one process: a test client, and a worker that is stepped by hand."""
 
 import pkgutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.application import create_app
 from app.working import retention_of, workplace_of
@@ -38,8 +41,25 @@ class Service(TestClient):
         self.settings = settings
 
     @property
+    def context(self):
+        return self.app.app.state.context
+
+    @property
     def database(self):
-        return self.app.app.state.context.database
+        return self.context.database
+
+    def stored_versions(self):
+        return set(self.context.store.shelf.versions())
+
+    def damage(self, version):
+        """Spoil a snapshot in the store, and leave this host no good copy."""
+        store = self.context.store
+        with TemporaryDirectory() as junk:
+            Path(junk, "bundle.points.npy").write_bytes(b"junk")
+            # A new file, since this process may have the old one mapped.
+            (store.folder / version / "bundle.points.npy").unlink(missing_ok=True)
+            store.shelf.upload(version, Path(junk))
+        store.drop_copies([version])
 
     def ok(self, method, path, body=None, **parameters):
         response = self.request(method, path, json=body, params=parameters or None)
@@ -81,3 +101,12 @@ class Service(TestClient):
 
 def ids(answer):
     return [entry["bundle_id"] for entry in answer["bundles"]]
+
+
+def samples(response):
+    """The values of a scrape, by name, or by name and labels."""
+    return {
+        (sample.name, *sample.labels.values()) if sample.labels else sample.name: sample.value
+        for family in text_string_to_metric_families(response.raise_for_status().text)
+        for sample in family.samples
+    }

@@ -1,7 +1,6 @@
 """Which snapshots are kept, and how erased users leave them."""
 
 import shutil
-from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -10,7 +9,9 @@ from serving import snapshot_files
 from serving.history import DAY
 from storage import identity, jobs, registry, tables
 from storage.database import Database
+from storage.model_store import ModelStore
 from storage.registry import ModelRecord
+from storage.state import read_state
 from storage.values import now
 from training.exporter import keep_users
 from training.fitted import Progress, Report
@@ -41,22 +42,37 @@ class Retention(NamedTuple):
         ]
 
 
-def prune(database: Database, models_folder: Path, retention: Retention) -> None:
+def prune(database: Database, store: ModelStore, retention: Retention) -> None:
     """Delete expired snapshots, and what failed or refused attempts left behind."""
     with database.read() as connection:
         any_expired = bool(retention.expired(connection))
     if any_expired:
         with database.write() as connection:
             registry.mark_pruned(connection, retention.expired(connection))
+    drop_idle_copies(database, store)
     # Listed first: a folder that appears later belongs to a job that this read may not see.
-    folders = list(models_folder.glob("*-*"))
+    stored = set(store.shelf.versions())
     with database.read() as connection:
         wanted = {model.version for model in registry.list_all(connection, pruned=False)}
-        wanted |= {job.version for job in jobs.unfinished(connection) if job.status == "running"}
-        for folder in folders:
-            is_ours = tables.jobs.c.id == folder.name.rpartition("-")[0]
-            if folder.name not in wanted and jobs.find(connection, is_ours):
-                shutil.rmtree(folder, ignore_errors=True)
+        unwanted = [
+            version
+            for version in stored - wanted - _being_made(connection)
+            if jobs.find(connection, tables.jobs.c.id == version.rpartition("-")[0])  # it is ours
+        ]
+    for version in unwanted:
+        store.shelf.delete(version)
+
+
+def drop_idle_copies(database: Database, store: ModelStore) -> None:
+    """A host needs copies only of the model in service and of one that it is making."""
+    if copies := set(store.copies()):
+        with database.read() as connection:
+            wanted = {read_state(connection).model_version, *_being_made(connection)}
+        store.drop_copies(copies - wanted)
+
+
+def _being_made(connection: Connection) -> set[str]:
+    return {job.version for job in jobs.unfinished(connection) if job.status == "running"}
 
 
 def copy_without_erased_users(task: ScrubbingTask, report: Report) -> None:

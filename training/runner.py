@@ -3,28 +3,32 @@
 import importlib.util
 import logging
 import threading
-import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import Connection
 
+from serving.snapshot_files import SnapshotError
 from storage import jobs, registry
 from storage.database import Database
 from storage.errors import HyperbundleError
 from storage.jobs import Job, LeaseLostError
+from storage.model_store import ModelStore
 from storage.registry import ModelRecord
 from storage.state import read_state
 from storage.values import now
 from training.child import ChildFailedError, run_in_child
 from training.fitted import Progress, Recipe, Report
+from training.lease import Lease
+from training.repair import find_damage, load_snapshot
 from training.tasks import IndexingTask, Outcome, ScrubbingTask, TrainingTask
 
 # Below this, an exact scan is about as quick as the index.
 INDEX_FROM_BUNDLES = 20_000
-_RENEW_SECONDS = 1.0
+_POLL_SECONDS = 0.25
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +38,7 @@ class Workplace:
     """Where and how jobs run."""
 
     database_url: str
-    models_folder: Path
+    store: ModelStore
     device: str = "auto"
     index: Literal["auto", "exact", "faiss"] = "auto"
 
@@ -54,15 +58,15 @@ class JobRunner:
     ) -> None:
         self._database, self._workplace, self._job = database, workplace, job
         self._report, self._stopping = report, stopping or threading.Event()
-        self._folder = workplace.models_folder / job.version
+        self._folder = workplace.store.folder / job.version
         self._progress: dict[str, Any] | None = None
-        self._renewed = 0.0
+        self._lease = Lease(database, job)
 
     def run(self) -> None:
         """Whatever happens, the job's row says so afterwards, unless the lease was lost."""
         job = self._job
         try:
-            self._workplace.models_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._workplace.store.prepare()
             self._scrub() if job.trigger == "erasure" else self._train()
         except LeaseLostError as error:
             logger.info("%s", error)
@@ -73,7 +77,7 @@ class JobRunner:
         except HyperbundleError as error:
             reason = str(error)
             self._record(lambda c: jobs.finish(c, job, "failed", reason))
-        except (ChildFailedError, OSError) as error:
+        except (ChildFailedError, SnapshotError, OSError) as error:
             reason = str(error)
             self._record(lambda c: jobs.retry(c, job, reason))
 
@@ -82,11 +86,15 @@ class JobRunner:
         with self._database.read() as connection:
             serving = registry.in_service(connection)
         recipe = Recipe(**(job.recipe or (serving.recipe if serving else {})))
+        if serving is not None:
+            with suppress(SnapshotError):  # the gate then fits a stand-in for it
+                self._fetch(serving.version)
         task = TrainingTask(place.database_url, self._folder, recipe, place.device)
         outcome: Outcome = run_in_child("training.candidate:train_candidate", task, self._watch)
         metrics = outcome.metrics
         if outcome.passed:
             metrics = metrics | {"index": self._index(metrics["bundles"])}
+            self._publish()
         with self._database.write() as connection:
             results: dict[str, Any] = {"metrics": metrics, "progress": self._progress}
             reason = outcome.reason
@@ -123,10 +131,12 @@ class JobRunner:
             serving = registry.in_service(connection)
         assert serving is not None
         read_at = now()
+        self._fetch(serving.version)
         task = ScrubbingTask(
             self._workplace.database_url, self._folder.with_name(serving.version), self._folder
         )
         run_in_child("training.retention:copy_without_erased_users", task, self._watch)
+        self._publish()
         reason = f"model {serving.version} without the users erased since it was trained"
         copy = serving._replace(
             version=self._job.version, created_at=now(), read_at=read_at, reason=reason
@@ -143,16 +153,37 @@ class JobRunner:
                 promoted=promoted,
             )
 
+    def _fetch(self, version: str) -> None:
+        """Put a stored snapshot beside the new one's folder, where the child looks for it."""
+        self._watching(lambda: load_snapshot(self._workplace.store, version))
+
+    def _publish(self) -> None:
+        """Store the new snapshot, and read it back as a replica will."""
+        store, version = self._workplace.store, self._job.version
+
+        def publish() -> None:
+            store.publish(version)
+            if damage := find_damage(store, version):
+                raise SnapshotError(damage)
+
+        self._watching(publish)
+
+    def _watching(self, transfer: Callable[[], object]) -> None:
+        """A transfer can take longer than the lease."""
+        executor = ThreadPoolExecutor(1)
+        future = executor.submit(transfer)
+        executor.shutdown(wait=False)
+        while not wait([future], _POLL_SECONDS).done:
+            self._watch(None)
+        future.result()
+
     def _watch(self, progress: Progress | None) -> None:
         if self._stopping.is_set():
             raise _StoppingError
         if progress is not None:
             self._progress = progress._asdict()
             self._report(progress)
-        if time.monotonic() - self._renewed >= _RENEW_SECONDS:
-            with self._database.write() as connection:
-                jobs.renew(connection, self._job, self._progress)
-            self._renewed = time.monotonic()
+        self._lease.keep(self._progress)
 
     def _record(self, change: Callable[[Connection], None]) -> None:
         try:

@@ -117,17 +117,13 @@ def list_models(service: Service, limit: Limit = 20) -> Models:
 @router.post("/admin/models/{version}/promote")
 def promote_model(version: PathId, service: Service) -> InService:
     """Put a stored model in service, and lift any pin."""
-    return InService(
-        **model_choice.promote(service.database, service.settings.models_folder, version)._asdict()
-    )
+    return InService(**model_choice.promote(service.database, service.store, version)._asdict())
 
 
 @router.post("/admin/models/rollback")
 def roll_back_model(service: Service) -> InService:
     """Return to the previous model, and pin it: training promotes nothing until it is released."""
-    return InService(
-        **model_choice.roll_back(service.database, service.settings.models_folder)._asdict()
-    )
+    return InService(**model_choice.roll_back(service.database, service.store)._asdict())
 
 
 @router.post("/admin/models/release")

@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
-from app.api import admin, catalogue, errors, health, interactions, recommendations, users
+from app.api import admin, catalogue, errors, health, interactions, metrics, recommendations, users
 from app.api.context import Context
 from app.api.front_door import FrontDoor
 from app.api.guards import SECURITY_SCHEME
@@ -52,6 +52,7 @@ def create_app(settings: Settings | None = None) -> FrontDoor:
         users.router,
         admin.router,
         health.router,
+        metrics.router,
     ):
         app.include_router(router)
     return FrontDoor(app)

@@ -1,19 +1,25 @@
 """Every error as JSON, in one shape."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from storage.errors import ConflictError, HyperbundleError, NotFoundError
 
 ONE, MANY = "<one>", "<many>"  # tags for a body that is an object or an array; not part of a field
 
+# Down, stuck, out of connections, or a standby that takes no writes.
+DATABASE_ERRORS = exc.OperationalError, exc.TimeoutError, exc.InternalError
+
+_LOG_SECONDS = 10
 _STATUSES = {NotFoundError: 404, ConflictError: 409}
 
 logger = logging.getLogger(__name__)
@@ -34,7 +40,8 @@ def install(app: FastAPI) -> None:
         RequestValidationError,
         HTTPException,
         HyperbundleError,
-        OperationalError,
+        *DATABASE_ERRORS,
+        OSError,
         Exception,
     ):
         app.add_exception_handler(kind, _respond)
@@ -51,10 +58,22 @@ async def _respond(_request: Request, error: Exception) -> Response:
         case HyperbundleError():
             status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 422)
             return _response(status, str(error))
-        case OperationalError():
-            logger.error("the database is unavailable: %s", error.orig)
-            return _response(503, "the database is unavailable", headers={"Retry-After": "1"})
+        case OSError():
+            return _unavailable("the model store", error)
+        case _ if isinstance(error, DATABASE_ERRORS):
+            return _unavailable("the database", getattr(error, "orig", error))
     return _response(500, HTTPStatus.INTERNAL_SERVER_ERROR.phrase)
+
+
+def _unavailable(what: str, cause: Exception) -> Response:
+    _log_once(f"{what} is unavailable: {cause}", time.monotonic() // _LOG_SECONDS)
+    return _response(503, f"{what} is unavailable", headers={"Retry-After": "1"})
+
+
+@lru_cache(maxsize=16)
+def _log_once(message: str, _period: float) -> None:
+    """An outage fails every request, and must not flood the log."""
+    logger.error("%s", message)
 
 
 def _field(location: Sequence[str | int]) -> str:

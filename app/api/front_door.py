@@ -1,19 +1,21 @@
-"""The outermost layer. It keeps paths percent-encoded, and takes the hot route past FastAPI."""
+"""The outermost layer. It keeps paths percent-encoded, times requests and serves the hot route."""
 
 import re
 from contextlib import suppress
 from functools import lru_cache
+from time import perf_counter
 from urllib.parse import parse_qs, quote
 
-from fastapi import FastAPI
-from sqlalchemy.exc import OperationalError
-from starlette.types import Receive, Scope, Send
+from fastapi import FastAPI, HTTPException
+from starlette.types import Message, Receive, Scope, Send
 
 from app.api.context import Context
+from app.api.errors import DATABASE_ERRORS
 from app.api.guards import decode_path_id
 from app.service.options import UserOptions
 
 _USER_BUNDLES = re.compile("/users/([^/]+)/bundles")
+_USER_BUNDLES_ROUTE = "/users/{user_id}/bundles"
 _REPEATABLE = ("exclude", "tag", "contains")
 
 
@@ -27,32 +29,45 @@ class FrontDoor:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            raw: bytes = scope["raw_path"]
-            scope["path"] = raw.decode() if raw.isascii() else quote(raw, safe="/%")
-            if body := self._user_bundles(scope):
-                headers = [
-                    (b"content-type", b"application/json"),
-                    (b"content-length", b"%d" % len(body)),
-                ]
-                await send({"type": "http.response.start", "status": 200, "headers": headers})
-                await send({"type": "http.response.body", "body": body})
-                return
-        await self.app(scope, receive, send)
-
-    def _user_bundles(self, scope: Scope) -> bytes | None:
-        match = _USER_BUNDLES.fullmatch(scope["path"])
-        if match is None or scope["method"] != "GET":
-            return None
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        began, raw = perf_counter(), scope["raw_path"]
+        scope["path"] = raw.decode() if raw.isascii() else quote(raw, safe="/%")
         context: Context = self.app.state.context
-        authorization = next((v for name, v in scope["headers"] if name == b"authorization"), b"")
-        with suppress(ValueError, OperationalError):
-            user_id = decode_path_id(match[1])
-            fresh = context.recommender.refresh(user_id)
-            if context.keyring.role_of(authorization.decode("latin-1"), fresh.state.keys_revision):
-                query = scope["query_string"]
-                return context.user_lists.body(user_id, fresh, _parse_options(query), query)
+        if body := _user_bundles(context, scope):
+            headers = [
+                (b"content-type", b"application/json"),
+                (b"content-length", b"%d" % len(body)),
+            ]
+            await send({"type": "http.response.start", "status": 200, "headers": headers})
+            await send({"type": "http.response.body", "body": body})
+            context.meters.requests("GET", _USER_BUNDLES_ROUTE, 200).observe(perf_counter() - began)
+            return
+
+        async def send_and_count(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                # The route's pattern and never the path, which holds ids.
+                route = getattr(scope.get("route"), "path", "other")
+                requests = context.meters.requests(scope["method"], route, message["status"])
+                requests.observe(perf_counter() - began)
+            await send(message)
+
+        await self.app(scope, receive, send_and_count)
+
+
+def _user_bundles(context: Context, scope: Scope) -> bytes | None:
+    match = _USER_BUNDLES.fullmatch(scope["path"])
+    if match is None or scope["method"] != "GET":
         return None
+    authorization = next((v for name, v in scope["headers"] if name == b"authorization"), b"")
+    with suppress(ValueError, HTTPException, *DATABASE_ERRORS):
+        user_id, query = decode_path_id(match[1]), scope["query_string"]
+        options = _parse_options(query)  # first, or a bad request would be counted twice
+        fresh = context.recommender.refresh(user_id)
+        context.admit(authorization.decode("latin-1"), fresh)
+        return context.serve(context.user_lists.find(user_id, fresh, options, query))
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -76,11 +76,8 @@ class _ClientRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             context = await context_of(request)
-            revision = context.recommender.reader.freshness().state.keys_revision
-            role = context.keyring.role_of(request.headers.get("authorization", ""), revision)
-            if role is None:
-                message = "send a valid key as `Authorization: Bearer KEY`"
-                raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+            authorization = request.headers.get("authorization", "")
+            role = context.admit(authorization, context.recommender.reader.freshness())
             if role not in self.roles:
                 raise HTTPException(403, "this route needs the admin key")
             if self.body_field is not None:

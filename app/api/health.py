@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
 from app.api.context import Service
@@ -23,6 +23,8 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses={503: {"model": ErrorBody}})
 async def ready(service: Service) -> Health:
-    """The database answers, and this process has caught up with it."""
-    service.recommender.refresh()
+    """The database answers, and this process has its catalogue, and a model if there is one."""
+    wanted = service.recommender.refresh().state.model_version
+    if wanted is not None and service.recommender.model.version is None:
+        raise HTTPException(503, "the model in service cannot be loaded")
     return Health()

@@ -59,13 +59,14 @@ async def bundles_for_user(
 ) -> Response:
     """The best bundles for a user. An unknown user gets the popular ones."""
     fresh = service.recommender.refresh(user_id)
-    return _Json(service.user_lists.body(user_id, fresh, options, request.scope["query_string"]))
+    found = service.user_lists.find(user_id, fresh, options, request.scope["query_string"])
+    return _Json(service.serve(found))
 
 
 @router.post("/sessions/bundles", response_model=Recommendations)
 async def bundles_for_cart(cart: Cart, service: Service) -> Response:
     """Bundles for a visitor's clicks or cart. Unknown ids are passed over."""
-    return _Json(encode(service.recommender.for_cart(cart)).body())
+    return _Json(service.serve(encode(service.recommender.for_cart(cart))))
 
 
 @router.get("/bundles/{bundle_id}/similar", response_model=Recommendations)
@@ -73,10 +74,10 @@ async def similar_bundles(
     bundle_id: PathId, options: Annotated[ListOptions, Query()], service: Service
 ) -> Response:
     """Bundles that share items or buyers with this one."""
-    return _Json(encode(service.recommender.similar_to(bundle_id, options)).body())
+    return _Json(service.serve(encode(service.recommender.similar_to(bundle_id, options))))
 
 
 @router.get("/popular/bundles", response_model=Recommendations)
 async def popular_bundles(options: Annotated[ListOptions, Query()], service: Service) -> Response:
     """By distinct buyers, each of whom counts half as much every 30 days."""
-    return _Json(encode(service.recommender.popular(options)).body())
+    return _Json(service.serve(encode(service.recommender.popular(options))))

@@ -101,8 +101,11 @@ async def erase_user(user_id: PathId, service: Service) -> Erased:
 
     def erase() -> int:
         with service.database.write() as connection:
+            aliases = identity.aliases_of(connection, user_id)
             count = identity.erase(connection, user_id)
         service.database.flush_journal()
+        if service.redis is not None:
+            service.redis.forget(*aliases)
         return count
 
     count = await run_in_threadpool(erase)

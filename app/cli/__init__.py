@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from app.cli import admin, campaigns, demo, experiments, files, serving, training
+from app.cli import admin, campaigns, demo, experiments, files, operations, serving, training
 from storage.errors import HyperbundleError
 
 cli = typer.Typer(
@@ -24,6 +24,9 @@ cli.command()(experiments.evaluate)
 cli.command()(experiments.tune)
 cli.command()(campaigns.recommend)
 cli.command()(files.export)
+cli.command()(operations.backup)
+cli.command()(operations.restore)
+cli.command()(operations.check)
 cli.add_typer(admin.models_cli, name="models")
 cli.add_typer(admin.keys_cli, name="keys")
 

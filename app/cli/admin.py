@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
@@ -13,6 +12,7 @@ from storage.values import to_datetime
 
 if TYPE_CHECKING:
     from storage.database import Database
+    from storage.model_store import ModelStore
     from storage.state import State
 
 keys_cli = Typer(help="Manage API keys.", no_args_is_help=True)
@@ -89,8 +89,8 @@ def promote(version: str) -> None:
     """Put a stored model in service, and lift any pin."""
     from app.service import model_choice
 
-    with _open() as (database, folder):
-        _print_state(model_choice.promote(database, folder, version))
+    with _open() as (database, store):
+        _print_state(model_choice.promote(database, store, version))
 
 
 @models_cli.command()
@@ -98,8 +98,8 @@ def rollback() -> None:
     """Return to the previous model, and pin it."""
     from app.service import model_choice
 
-    with _open() as (database, folder):
-        _print_state(model_choice.roll_back(database, folder))
+    with _open() as (database, store):
+        _print_state(model_choice.roll_back(database, store))
 
 
 @models_cli.command()
@@ -112,12 +112,12 @@ def release() -> None:
 
 
 @contextmanager
-def _open() -> Iterator[tuple["Database", Path]]:
+def _open() -> Iterator[tuple["Database", "ModelStore"]]:
     from app.settings import load_settings
 
     settings = load_settings()
     with closing(settings.open_database()) as database:
-        yield database, settings.models_folder
+        yield database, settings.open_model_store()
 
 
 def _print_state(state: "State") -> None:

@@ -54,7 +54,7 @@ def recommend(
             ids = _read_ids(users) if users else list(visitors.all_user_ids(connection))
             erased = visitors.erased(connection, map(visitors.of_user, ids))
         ids = [id_ for id_ in ids if visitors.of_user(id_) not in erased]
-        recommender = Recommender(database, settings.models_folder)
+        recommender = Recommender(database, settings.open_model_store())
         with closing(recommender), csv_file(output, _HEADER) as write, progress_bar() as bar:
             for user in bar.track(ids, description="recommending"):
                 answer = recommender.for_user(recommender.refresh(user), options)

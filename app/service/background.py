@@ -12,8 +12,8 @@ PATIENCE_SECONDS = 1.0
 
 
 class Background(Generic[T]):
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._deadline = time.monotonic() + PATIENCE_SECONDS
+    def __init__(self, work: Callable[[], T], patience: float = PATIENCE_SECONDS) -> None:
+        self._deadline = time.monotonic() + patience
         executor = ThreadPoolExecutor(1)
         self._future = executor.submit(work)
         executor.shutdown(wait=False)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from pydantic import SecretStr
 
@@ -10,6 +10,12 @@ from app.settings import Settings
 from storage import keys
 from storage.database import Database
 from storage.keys import Role
+from storage.reader import Freshness
+
+
+class Caller(NamedTuple):
+    digest: str
+    role: Role
 
 
 class Keyring:
@@ -22,17 +28,21 @@ class Keyring:
         self._configured = {
             keys.digest(key.get_secret_value()): role for key, role in configured if key
         }
-        self._revision = -1
-        self._roles: dict[str, Role] = {}
+        self._revision: object = None
+        self._callers: dict[str, Caller] = {}
 
-    def role_of(self, authorization: str, keys_revision: int) -> Role | None:
+    def identify(self, authorization: str, fresh: Freshness) -> Caller | None:
         """Looking up a digest takes no time that depends on how close a guess was."""
-        if keys_revision != self._revision:
+        if (revision := (fresh.lineage, fresh.state.keys_revision)) != self._revision:
             with self._database.read() as connection:
                 stored = {k.digest: k.role for k in keys.list_all(connection) if not k.revoked_at}
-            self._roles, self._revision = stored | self._configured, keys_revision
+            roles = stored | self._configured
+            self._callers = {digest: Caller(digest, role) for digest, role in roles.items()}
+            self._revision = revision
         scheme, _, secret = authorization.partition(" ")
-        return self._roles.get(keys.digest(secret.strip())) if scheme.lower() == "bearer" else None
+        return (
+            self._callers.get(keys.digest(secret.strip())) if scheme.lower() == "bearer" else None
+        )
 
 
 def key_file(settings: Settings, role: Role) -> Path:

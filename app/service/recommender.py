@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from serving.strategies import Strategies, Strategy
 from storage import products, request_ids, visitors
 from storage.database import Database
 from storage.errors import NotFoundError
+from storage.model_store import ModelStore
 from storage.reader import Freshness, Reader
 from storage.values import now
 from training.stored import refresh_catalogue, to_events
@@ -41,23 +41,23 @@ class Answer(NamedTuple):
 class Recommender:
     """For one thread. Each request starts with `refresh`, which makes one cheap query."""
 
-    def __init__(self, database: Database, models_folder: Path) -> None:
-        self._database = database
+    def __init__(self, database: Database, store: ModelStore) -> None:
+        self._database, self._store = database, store
         self.reader = Reader(database)
-        self.catalogue = Catalogue()
-        self.model = ModelSlot(models_folder, self.catalogue)
-        self._popularity = Popularity(database, self.catalogue)
+        self._start_over(None)
 
     def refresh(self, user_id: str | None = None) -> Freshness:
         """Take in whatever any process has committed."""
         fresh = self.reader.freshness("" if user_id is None else visitors.of_user(user_id))
+        if fresh.lineage != self._lineage:
+            self._start_over(fresh.lineage)
         if fresh.state.catalogue_revision > self.catalogue.revision:
             with self._database.read() as connection:
                 refresh_catalogue(connection, self.catalogue)
             if self.model.ranker is not None:
                 self.model.ranker.follow_catalogue()
-        if fresh.state.model_version not in (None, self.model.version):
-            self.model.follow(str(fresh.state.model_version))
+        if fresh.state.model_version != self.model.version:
+            self.model.follow(fresh.state.model_version)
         return fresh
 
     def for_user(self, fresh: Freshness, options: UserOptions) -> Answer:
@@ -99,6 +99,12 @@ class Recommender:
 
     def close(self) -> None:
         self.reader.close()
+
+    def _start_over(self, lineage: str | None) -> None:
+        self._lineage = lineage
+        self.catalogue = Catalogue()
+        self.model = ModelSlot(self._database, self._store, self.catalogue)
+        self._popularity = Popularity(self._database, self.catalogue)
 
     def _history(self, fresh: Freshness) -> History:
         if fresh.revision is None:

@@ -1,45 +1,17 @@
 """The `hyperbundle` command as real processes on loopback."""
 
 import os
-import signal
-import socket
 import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
+from functools import partial
 
 import httpx
 
+from tests.backends.programs import find, free_port, started, wait_for
 from tests.service import ADMIN_KEY, bearer
 
-COMMAND = str(Path(sys.executable).with_name("hyperbundle"))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if result := condition():
-                return result
-        time.sleep(0.05)
-    raise TimeoutError(f"{condition} did not come true in {seconds} s")
-
-
-@contextmanager
-def running(*arguments, **options):
-    process = subprocess.Popen([COMMAND, *map(str, arguments)], start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+COMMAND = find("hyperbundle")
+running = partial(started, "hyperbundle")
 
 
 @contextmanager
@@ -54,13 +26,6 @@ def serving(*options):
     ):
         wait_for(lambda: client.get("/readyz").is_success)
         yield process, client
-
-
-def descendants(pid):
-    children = subprocess.run(
-        ["pgrep", "-P", str(pid)], capture_output=True, text=True
-    ).stdout.split()
-    return [found for child in map(int, children) for found in (child, *descendants(child))]
 
 
 def resident_kilobytes(pid):

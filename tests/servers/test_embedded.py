@@ -15,15 +15,8 @@ from sqlalchemy import update
 
 from app.settings import load_settings
 from storage import tables
-from tests.servers.processes import (
-    COMMAND,
-    descendants,
-    free_port,
-    resident_kilobytes,
-    running,
-    serving,
-    wait_for,
-)
+from tests.backends.programs import descendants, free_port, wait_for
+from tests.servers.processes import COMMAND, resident_kilobytes, running, serving
 from tests.service import ADMIN_KEY, QUICK, ids
 
 pytestmark = pytest.mark.slow

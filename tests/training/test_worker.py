@@ -91,7 +91,7 @@ def test_a_job_cancelled_at_the_last_moment_promotes_nothing(trained, monkeypatc
     trained.worker().step()
     assert job_of(trained, job_id)["status"] == "cancelled"
     assert len(trained.ok("GET", "/admin/models")["models"]) == 1
-    assert len(list(trained.settings.models_folder.iterdir())) == 1
+    assert len(trained.stored_versions()) == 1
 
 
 def test_a_model_promoted_by_hand_meanwhile_is_not_overridden(trained, monkeypatch):

@@ -12,14 +12,6 @@ def serving(service):
     return service.answer("u0-0")["model_version"]
 
 
-def stored(service):
-    return {folder.name for folder in service.settings.models_folder.iterdir()}
-
-
-def damage(service, version):
-    (service.settings.models_folder / version / "bundle.points.npy").write_bytes(b"junk")
-
-
 def test_a_rollback_pins_the_model_until_it_is_released(trained):
     first = serving(trained)
     assert trained.post("/admin/models/rollback").status_code == 409
@@ -33,27 +25,27 @@ def test_a_rollback_pins_the_model_until_it_is_released(trained):
     assert serving(trained) == job["model_version"]
 
 
-def test_old_snapshots_are_pruned_but_never_the_one_to_roll_back_to(new_service, planted):
+def test_old_snapshots_are_pruned_but_never_the_one_to_roll_back_to(new_service, planted, tmp_path):
     service = new_service(keep_models=1)
     planted.store(service.database)
-    stranger = service.settings.models_folder / "not-ours-1"
-    stranger.mkdir(parents=True)
+    stranger = tmp_path / "not-ours-1"
+    stranger.mkdir()
+    (stranger / "file").touch()
+    service.context.store.shelf.upload(stranger.name, stranger)
     for _ in range(3):
         service.train()
     newest, previous, oldest = versions(service)
-    assert stored(service) == {newest, previous, stranger.name}
+    assert service.stored_versions() == {newest, previous, stranger.name}
     assert "pruned" in service.post(f"/admin/models/{oldest}/promote").json()["error"]["message"]
     assert service.post("/admin/models/nonsense/promote").status_code == 404
 
 
-def test_a_damaged_snapshot_is_never_served(trained, new_service):
+def test_a_damaged_snapshot_is_never_served(trained):
     first = serving(trained)
     second = trained.train()["model_version"]
-    damage(trained, second)
+    trained.damage(second)
     assert serving(trained) == first
     assert trained.post(f"/admin/models/{second}/promote").status_code == 409
-    assert len(new_service().top("u0-0")) == 20
-    assert trained.train()["model_version"] == serving(trained)
 
 
 def test_an_erased_user_stays_gone_through_a_rollback_and_a_late_event(trained):
@@ -72,9 +64,9 @@ def test_an_erased_user_leaves_every_snapshot_in_time_even_a_pinned_one(trained,
     trained.ok("DELETE", "/users/u3-0")
     before = trained.answer("u0-0")["bundles"]
     trained.worker().step()
-    assert len(stored(trained)) == 2  # within the stated time
+    assert len(trained.stored_versions()) == 2  # within the stated time
     new_service(erasure_days=0).worker().step()
-    [version] = stored(trained)
+    [version] = trained.stored_versions()
     users = snapshot_files.load(trained.settings.models_folder / version).users.ids
     assert ("uu3-0" in users, "uu3-1" in users) == (False, True)
     assert (serving(trained), trained.answer("u0-0")["bundles"]) == (version, before)

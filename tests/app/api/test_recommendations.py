@@ -275,7 +275,7 @@ def test_a_read_writes_nothing(trained):
 def test_the_declared_route_answers_as_the_shortcut_does(trained, monkeypatch):
     options = {"k": 5, "exclude": ["b0-0", "b0-1"], "max_price": 15, "explain": True}
     shortcut = trained.answer("u0-0", **options)
-    monkeypatch.setattr(trained.app, "_user_bundles", lambda scope: None)
+    monkeypatch.setattr("app.api.front_door._user_bundles", lambda *_: None)
     trained.app.app.state.context.user_lists.forget_all()
     assert trained.answer("u0-0", **options) | {"request_id": ""} == shortcut | {"request_id": ""}
     assert UserRecommendations.model_validate(shortcut).model_dump(exclude_unset=True) == shortcut
