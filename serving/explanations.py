@@ -1,15 +1,19 @@
 """Why a bundle was recommended: what its score would lose without each part of the history."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from serving.arrays import Floats, Rows, top
+from serving.arrays import Floats, Rows
 from serving.history import History
 from serving.overlap import item_shares
-from serving.ranker import Ranker, edges_of
+from serving.ranker import Ranker
+from serving.second_stage import LINK_KINDS, Edges
 
 _REASONS = 3
+_KINDS = ("bundle", "item")
 
 
 class Reason(NamedTuple):
@@ -25,29 +29,46 @@ class Explanation(NamedTuple):
 def explain(ranker: Ranker, user: str | None, history: History, rows: Rows) -> list[Explanation]:
     snapshot = ranker.snapshot
     user_row = None if user is None else snapshot.users.rows.get(user)
-    explanations = [Explanation({}, {"bundle": [], "item": []}) for _ in rows]
-    shared = _overlap_contributions(ranker, history, rows)
-    for view, points in zip(snapshot.views, ranker.points(rows)[0], strict=True):
-        edges, weights = ranker.known_edges(history, view)
-        scores = view.metric.score(
-            points @ view.metric.query(view.users.place(user_row, edges, weights))
+    edges = {kind: ranker.known_edges(history, kind) for kind in _KINDS}
+    ids = {kind: [snapshot.vocabulary(kind).ids[r] for r in edges[kind].rows] for kind in _KINDS}
+    views = [
+        (
+            view,
+            points,
+            view.metric.query(view.users.place(user_row, *edges[view.kind])),
+            view.metric.query(view.users.place_without_each(user_row, *edges[view.kind])),
         )
-        without = view.metric.query(view.users.place_without_each(user_row, edges, weights))
-        vocabulary = snapshot.vocabulary(view.kind)
-        ids = [id_ for id_ in edges_of(history, view) if id_ in vocabulary.rows]
-        position = {id_: number for number, id_ in enumerate(ids)}
-        for number, explanation in enumerate(explanations):
-            losses: Floats = scores[number] - view.metric.score(without @ points[number])
-            if view.kind == "item":
-                for item in shared[number].keys() & position.keys():
-                    losses[position[item]] += shared[number].pop(item)
-            explanation.distances[view.kind] = view.metric.distance(float(scores[number]))
-            strongest = top(np.where(losses > 0, losses, -np.inf), _REASONS)
-            explanation.reasons[view.kind] = [Reason(ids[n], float(losses[n])) for n in strongest]
-    for explanation, rest in zip(explanations, shared, strict=True):
-        reasons = [*explanation.reasons["item"], *map(Reason._make, rest.items())]
-        explanation.reasons["item"] = sorted(reasons, key=lambda r: -r.contribution)[:_REASONS]
+        for view, points in zip(snapshot.views, ranker.points(rows)[0], strict=True)
+    ]
+    explanations = []
+    for number, shared in enumerate(_overlap_contributions(ranker, history, rows)):
+        distances, losses = {}, list(_link_losses(ranker, edges, int(rows[number])))
+        for view, points, whole, without_each in views:
+            score = view.metric.score(points[number, None] @ whole)
+            distances[view.kind] = view.metric.distance(float(score[0]))
+            losses.append((view.kind, score - view.metric.score(without_each @ points[number])))
+        totals = {"bundle": defaultdict[str, float](float), "item": defaultdict(float, shared)}
+        for kind, lost in losses:
+            for id_, loss in zip(ids[kind], lost.tolist(), strict=True):
+                totals[kind][id_] += loss
+        explanations.append(Explanation(distances, {k: _strongest(totals[k]) for k in _KINDS}))
     return explanations
+
+
+def _strongest(contributions: dict[str, float]) -> list[Reason]:
+    helpful = (Reason(id_, gain) for id_, gain in contributions.items() if gain > 0)
+    return sorted(helpful, key=lambda reason: -reason.contribution)[:_REASONS]
+
+
+def _link_losses(ranker: Ranker, edges: dict[str, Edges], row: int) -> Iterator[tuple[str, Floats]]:
+    """For each table of the second stage, what the bundle would lose without each edge."""
+    stage = ranker.snapshot.manifest.calibration.second_stage
+    if stage is None or ranker.is_new[row]:
+        return
+    for name, kind in LINK_KINDS.items():
+        links = ranker.snapshot.links[name]
+        whole = links.affinity(edges[kind], np.array([row]))
+        yield kind, stage.weights[name] * (whole - links.affinity_without_each(edges[kind], row))
 
 
 def _overlap_contributions(ranker: Ranker, history: History, rows: Rows) -> list[dict[str, float]]:

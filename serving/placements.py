@@ -79,8 +79,17 @@ def place(snapshot: Snapshot, items: Rows, number: int = 0, kept: float = 0.0) -
         elif kept and view.kind == "bundle":  # the item view follows the contents exactly
             vector = kept * view.vectors[number] + (1 - kept) * vector
         vectors.append(vector)
-    bias = (1 - kept) * snapshot.manifest.calibration.new_bundle_bias
-    return Placement(vectors, bias if is_known else _UNKNOWN_BIAS)
+    bias = float(traits(snapshot, items) @ snapshot.manifest.calibration.new_bundle_bias)
+    return Placement(vectors, (1 - kept) * bias if is_known else _UNKNOWN_BIAS)
+
+
+def traits(snapshot: Snapshot, items: Rows) -> Floats:
+    """What foretells a bundle's popularity, which a mean of vectors cannot express.
+
+    In the order of `NewBundleBias`: large bundles, and bundles of sought-after items, sell more.
+    """
+    demand = snapshot.item_demand[items].sum() / max(len(items), 1)
+    return np.array([1, np.log1p(len(items)), np.log1p(demand)])
 
 
 def _share_kept(trained: Rows, known_now: Rows, size_now: int) -> float:

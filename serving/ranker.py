@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from serving import second_stage
 from serving.arrays import Floats, Mask, Rows, top
 from serving.catalogue import Catalogue
 from serving.history import History
 from serving.overlap import item_shares, overlap
 from serving.placements import Placements
-from serving.snapshot import Blend, Snapshot, View
+from serving.second_stage import DEPTH, FEATURES, Edges
+from serving.snapshot import Blend, Calibration, Snapshot
 
 INDEX_K = 20  # the list length that an index's effort is measured for
 CANDIDATES = 100  # that are rescored for a list of that length
@@ -23,6 +26,7 @@ class Query(NamedTuple):
     vectors: list[Floats]  # `metric.query` of the user's vector in each view
     popularity_weight: float = 0.0
     bonus: Floats | None = None  # added to each bundle's score
+    edges: Mapping[str, Edges] | None = None  # by kind; with none, there is no second stage
 
 
 class Ranked(NamedTuple):
@@ -46,8 +50,8 @@ def log_popularity(popularity: Floats) -> Floats:
     return np.log(shares + _POPULARITY_FLOOR).astype(np.float32)
 
 
-def edges_of(history: History, view: View) -> Mapping[str, float]:
-    return history.bundles if view.kind == "bundle" else history.items
+def edges_of(history: History, kind: str) -> Mapping[str, float]:
+    return history.bundles if kind == "bundle" else history.items
 
 
 class Ranker:
@@ -57,19 +61,24 @@ class Ranker:
         self.snapshot, self.catalogue, self._index = snapshot, catalogue, index
         self.placements = Placements(snapshot, catalogue)
         self._trained_prior = log_popularity(snapshot.popularity)
-        self._extend_prior()
+        self._cover_catalogue()
+
+    def calibrated(self, calibration: Calibration) -> "Ranker":
+        manifest = self.snapshot.manifest.model_copy(update={"calibration": calibration})
+        return Ranker(replace(self.snapshot, manifest=manifest), self.catalogue, self._index)
 
     def follow_catalogue(self) -> None:
         self.placements.follow_catalogue()
-        self._extend_prior()
+        self._cover_catalogue()
 
     def query(self, user: str | None, history: History, blend: Blend | None = None) -> Query | None:
         """Fold the history in. None if the model knows nothing that is in it."""
         snapshot = self.snapshot
         row = None if user is None else snapshot.users.rows.get(user)
+        edges = {kind: self.known_edges(history, kind) for kind in ("bundle", "item")}
         vectors, is_known = [], False
         for view in snapshot.views:
-            rows, weights = self.known_edges(history, view)
+            rows, weights = edges[view.kind]
             is_known = is_known or bool(view.users.messages[rows, 0].any())
             vectors.append(view.metric.query(view.users.place(row, rows, weights)))
         blend = blend or self.blend_for(history)
@@ -77,23 +86,37 @@ class Ranker:
         if not vectors or not (is_known or shares):
             return None
         bonus = blend.overlap * overlap(self.catalogue, shares) if shares else None
-        return Query(vectors, blend.popularity, bonus)
+        return Query(vectors, blend.popularity, bonus, edges)
 
     def blend_for(self, history: History) -> Blend:
         blends = self.snapshot.manifest.calibration.blends
         length = history_length(history)
         return blends[length] if length < len(blends) else Blend()
 
-    def known_edges(self, history: History, view: View) -> tuple[Rows, Floats]:
-        edges, rows = edges_of(history, view), self.snapshot.vocabulary(view.kind).rows
+    def known_edges(self, history: History, kind: str) -> Edges:
+        edges, rows = edges_of(history, kind), self.snapshot.vocabulary(kind).rows
         known = [id_ for id_ in edges if id_ in rows]
-        return (
+        return Edges(
             np.array([rows[id_] for id_ in known], np.intp),
             np.array([edges[id_] for id_ in known], np.float32),
         )
 
     def rank(self, query: Query, allowed: Mask, k: int) -> Ranked:
         """The best k allowed bundles, by exact score; fewer only if fewer are allowed."""
+        stage = self.snapshot.manifest.calibration.second_stage
+        if stage is None or query.edges is None:
+            return self.first_stage(query, allowed, k)
+        rows, scores = self.first_stage(query, allowed, max(k, DEPTH))
+        weights = np.array([stage.weights[name] for name in FEATURES], np.float32)
+        scores += (weights @ self.features(query, rows) + stage.constant) * ~self.is_new[rows]
+        chosen = top(scores, k)
+        return Ranked(rows[chosen], scores[chosen])
+
+    def features(self, query: Query, rows: Rows) -> Floats:
+        assert query.edges is not None
+        return second_stage.features(self.snapshot.links, self.prior, query.edges, rows)
+
+    def first_stage(self, query: Query, allowed: Mask, k: int) -> Ranked:
         rows = None if self._index is None else self._candidates(self._index, query, allowed, k)
         if rows is None:
             return best(self.scan(query), allowed, k)
@@ -157,8 +180,9 @@ class Ranker:
                 return rows[allowed[rows]]
         return np.flatnonzero(allowed) if passing * 5 < len(allowed) else None
 
-    def _extend_prior(self) -> None:
+    def _cover_catalogue(self) -> None:
         added = len(self.catalogue) - len(self._trained_prior)
+        self.is_new = np.pad(self.snapshot.unproven, (0, added), constant_values=True)
         self.prior = np.pad(
             self._trained_prior, (0, added), constant_values=math.log(_POPULARITY_FLOOR)
         )

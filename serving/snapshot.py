@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from serving.arrays import Floats, Mask, Rows
 from serving.metrics import Metric
 from serving.placers import BundlePlacer, UserPlacer
+from serving.second_stage import Links
 from serving.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -20,9 +21,23 @@ class Blend(NamedTuple):
     overlap: float = 0.0  # times the cosine between the user's items and the bundle's
 
 
+class NewBundleBias(NamedTuple):
+    """What is added to the score of a bundle placed by its items: a weight for each trait."""
+
+    constant: float = 0.0
+    size: float = 0.0
+    item_demand: float = 0.0
+
+
+class SecondStage(BaseModel, frozen=True):
+    weights: dict[str, float]  # by feature
+    constant: float
+
+
 class Calibration(BaseModel, frozen=True):
     blends: list[Blend] = []  # by the number of bundles in the history; past the end, none
-    new_bundle_bias: float = 0.0  # added to the score of a bundle placed by its items
+    new_bundle_bias: NewBundleBias = NewBundleBias()
+    second_stage: SecondStage | None = None
     spread: float = 1.0  # the usual standard deviation of one user's scores
 
 
@@ -43,6 +58,10 @@ class Manifest(BaseModel, frozen=True):
     catalogue_revision: int = 0
     calibration: Calibration = Calibration()
     index: IndexRecord = IndexRecord()
+
+    @property
+    def has_links(self) -> bool:
+        return bool(self.settings.get("second_stage"))
 
 
 @dataclass(frozen=True)
@@ -68,6 +87,8 @@ class Snapshot:
     unproven: Mask  # new bundles that nobody has taken yet; they are placed by their items
     content_starts: Rows
     content_items: Rows
+    item_demand: Floats  # log(1 + the users who took each item)
+    links: dict[str, Links]  # empty, unless the model has a second stage
 
     def items_of(self, bundle: int) -> Rows:
         """The item rows that a bundle held in training."""

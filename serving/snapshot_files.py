@@ -10,6 +10,7 @@ import orjson
 
 from serving import metrics
 from serving.placers import BundlePlacer, UserPlacer
+from serving.second_stage import LINK_KINDS, Links
 from serving.snapshot import FORMAT, Manifest, Snapshot, View
 from serving.vocabulary import Vocabulary
 
@@ -17,7 +18,7 @@ MANIFEST = "manifest.json"
 INDEX = "index.faiss"
 _IDS = "ids.json"
 _VIEWS = "views.json"
-_ARRAYS = ("popularity", "unproven", "content_starts", "content_items")
+_ARRAYS = ("popularity", "unproven", "content_starts", "content_items", "item_demand")
 
 
 class SnapshotError(Exception):
@@ -37,6 +38,8 @@ def arrays(snapshot: Snapshot) -> dict[str, np.ndarray]:
             f"{view.kind}.items": view.bundles.items,
             f"{view.kind}.item_weights": view.bundles.weights,
         }
+    for name, links in snapshot.links.items():
+        found |= {f"{name}.bundles": links.bundles, f"{name}.strengths": links.strengths}
     return found
 
 
@@ -85,6 +88,10 @@ def load(folder: Path) -> Snapshot:
             views=[
                 _load_view(folder, **view) for view in orjson.loads((folder / _VIEWS).read_bytes())
             ],
+            links={
+                name: Links(_map(folder, f"{name}.bundles"), _map(folder, f"{name}.strengths"))
+                for name in (LINK_KINDS if manifest.has_links else ())
+            },
             **{name: _map(folder, name) for name in _ARRAYS},
         )
     except (OSError, ValueError, KeyError) as error:

@@ -14,11 +14,13 @@ from serving.history import History
 from serving.overlap import item_shares, overlap
 from serving.placements import place
 from serving.ranker import Query, Ranker, history_length
-from serving.snapshot import Blend, Calibration, Snapshot
+from serving.snapshot import Blend, Calibration, NewBundleBias, Snapshot
 from training import accuracy
 from training.dataset import Case, Dataset
 from training.evaluation import K, allowed_for
 from training.exporter import imputing_placer
+from training.new_bundles import FAIR_EXPOSURE, bias_by_demand
+from training.reordering import fit_second_stage
 
 SHORT_HISTORY = 3  # with this many bundles, the model stands alone
 
@@ -28,8 +30,6 @@ _MOST_CASES = 1000
 _POOL = 100
 _SAMPLED_USERS = 300
 _SAMPLED_BUNDLES = 1000
-# Of an average bundle's. Less than all, because a bundle that nobody has taken is a guess.
-_NEW_BUNDLE_EXPOSURE = 0.5
 # In standard deviations of the model's score. The last popularity weight is the popular list.
 _POPULARITY_WEIGHTS = (0, 0.125, 0.25, 0.5, 1, 2, 4, 64)
 _OVERLAP_WEIGHTS = (0, 1, 2, 4, 8, 16, 32)
@@ -45,8 +45,10 @@ def calibrate(ranker: Ranker, data: Dataset, cases: Sequence[Case]) -> Calibrati
     spread = float(np.median([user.spread for user in users])) if users else 0.0
     spread = spread or 1.0
     blends = [_best_blend(ranker, _of_length(cases, n), spread) for n in range(SHORT_HISTORY)]
-    bias = _new_bundle_bias(ranker.snapshot, data, users)
-    return Calibration(blends=blends, new_bundle_bias=bias, spread=spread)
+    bias = bias_by_demand(ranker, cases) or NewBundleBias(_fair_bias(ranker.snapshot, data, users))
+    first_stage = Calibration(blends=blends, new_bundle_bias=bias, spread=spread)
+    second_stage = fit_second_stage(ranker.calibrated(first_stage), cases)
+    return first_stage.model_copy(update={"second_stage": second_stage})
 
 
 class _User(NamedTuple):
@@ -70,7 +72,7 @@ def _sample_users(ranker: Ranker, data: Dataset) -> list[_User]:
     return users
 
 
-def _new_bundle_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> float:
+def _fair_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> float:
     """The bias at which a bundle placed by its items gets its fair share of users' lists.
 
     A mean of vectors lies nearer the origin than they do, and so too near every user. Some trained
@@ -101,7 +103,7 @@ def _new_bundle_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> f
     )
     shortfalls = np.array([[user.entry_score] for user in users]) - scores
     average_exposure = _list_length(len(data.bundles)) / len(data.bundles)
-    return float(np.quantile(shortfalls, _NEW_BUNDLE_EXPOSURE * average_exposure))
+    return float(np.quantile(shortfalls, FAIR_EXPOSURE * average_exposure))
 
 
 def _of_length(cases: Sequence[Case], length: int) -> list[tuple[str | None, Case]]:

@@ -1,17 +1,22 @@
 """Trains and scores a model without putting it in service."""
 
+import copy
 import time
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from serving.ranker import Ranker
-from serving.snapshot import Manifest
-from training import evaluation, models
+from serving.snapshot import Calibration, Manifest, NewBundleBias
+from training import evaluation, models, new_bundles
 from training.dataset import Case, Splits
 from training.exporter import export
 from training.fitted import Fitted, Progress, Recipe, Report
+from training.learning.device_scan import scan_on
+from training.reordering import fit_second_stage
 
-_BASELINES = {
+_BASELINES: dict[str, evaluation.Chooser] = {
     "popularity": partial(evaluation.recommend, personalised=False),
     "item_overlap": evaluation.by_item_overlap,
 }
@@ -38,16 +43,26 @@ def run_experiment(
     )
     seconds = round(time.perf_counter() - started, 2)
     report(Progress("scoring"))
-    experiment = assess(splits, recipe, fitted, detailed=detailed)
+    experiment = assess(splits, recipe, fitted, device, detailed=detailed)
     experiment.summary["training_seconds"] = seconds
     return experiment
 
 
-def assess(splits: Splits, recipe: Recipe, fitted: Fitted, *, detailed: bool = False) -> Experiment:
+def assess(
+    splits: Splits, recipe: Recipe, fitted: Fitted, device: str, *, detailed: bool = False
+) -> Experiment:
     settings = models.resolve(recipe).settings.model_dump()
-    snapshot = export(fitted, splits.data, Manifest(model=recipe.model, settings=settings))
-    ranker = Ranker(snapshot, splits.catalogue)
+    # A split has no launch dates, so bundles that nobody took are new if tune has buyers for them.
+    data = splits.data
+    first_new = 0 if new_bundles.are_in_demand(~data.taken, data.bundles, splits.tune) else None
+    snapshot = export(fitted, data, Manifest(model=recipe.model, settings=settings), first_new)
+    ranker = Ranker(snapshot, splits.catalogue, scan_on(device, snapshot))
+    bias = new_bundles.bias_by_demand(ranker, splits.tune) or NewBundleBias()
+    ranker = ranker.calibrated(Calibration(new_bundle_bias=bias))
     baselines = {}
+    if second_stage := fit_second_stage(ranker, splits.tune):
+        baselines["first_stage"] = _scores(ranker, splits)
+        ranker = ranker.calibrated(Calibration(new_bundle_bias=bias, second_stage=second_stage))
     if detailed:
         baselines |= {name: _scores(ranker, splits, rule) for name, rule in _BASELINES.items()}
     summary = {
@@ -56,9 +71,22 @@ def assess(splits: Splits, recipe: Recipe, fitted: Fitted, *, detailed: bool = F
         **_scores(ranker, splits),
         "baselines": baselines,
         "settings": settings,
+        "calibration": ranker.snapshot.manifest.calibration.model_dump(mode="json"),
         "curve": fitted.curve,
     }
     return Experiment(splits, ranker, summary)
+
+
+def _cold_recall(ranker: Ranker, cases: list[Case]) -> dict[str, float]:
+    """Recall when only the new bundles are ranked, which no lift of them all can raise."""
+    narrowed = copy.copy(ranker.catalogue)
+    narrowed.eligible = narrowed.eligible & ranker.is_new
+    new = {narrowed.ids.ids[row] for row in np.flatnonzero(ranker.is_new)}
+    cases = [c._replace(targets=wanted) for c in cases if (wanted := c.targets & new)]
+    if not cases:
+        return {}
+    lists = evaluation.score(Ranker(ranker.snapshot, narrowed), cases)
+    return {f"cold_recall@{evaluation.K}": float(lists.recall().mean())}
 
 
 def _scores(
@@ -66,6 +94,7 @@ def _scores(
 ) -> dict[str, dict[str, float]]:
     return {
         name: evaluation.full_report(ranker, cases, splits.data, choose)
+        | (_cold_recall(ranker, cases) if choose is evaluation.recommend else {})
         for name, cases in (("tune", splits.tune), ("test", splits.test))
         if cases
     }

@@ -11,6 +11,7 @@ from serving.snapshot_files import arrays
 from serving.vocabulary import Vocabulary
 from training.dataset import Dataset
 from training.fitted import DivergedError, Fitted, FittedView
+from training.links import build_links
 
 
 def export(
@@ -29,6 +30,8 @@ def export(
         unproven=unproven,
         content_starts=data.contents.indptr,
         content_items=data.contents.indices,
+        item_demand=np.log1p(data.item_edges.sum(axis=0)),
+        links=build_links(data) if manifest.has_links else {},
     )
     for name, array in arrays(snapshot).items():
         if not np.isfinite(array).all():

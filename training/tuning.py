@@ -46,7 +46,7 @@ SPACES: dict[str, dict[str, BaseDistribution]] = {
         "contrast_temperature": FloatDistribution(0.1, 0.5),
     },
     "calbrec": {
-        "weight_decay": _log(1e-7, 1e-4),
+        "weight_decay": _log(1e-6, 1e-3),
         "layers": IntDistribution(1, 3),
         "adapter_weight": _log(0.01, 1),
         "head_penalty": _log(1e-3, 1),

@@ -141,7 +141,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
     console().print(
         f"{summary['model']}: epoch {summary['epochs']}, {summary['training_seconds']} s"
     )
-    columns = {split: summary[split] for split in ("tune", "test") if split in summary}
+    columns: dict[str, dict[str, float]] = {
+        split: summary[split] for split in ("tune", "test") if split in summary
+    }
     if first_stage := summary["baselines"].get("first_stage"):
         columns |= {f"{split}, first stage": figures for split, figures in first_stage.items()}
     names = dict.fromkeys(name for figures in columns.values() for name in figures)

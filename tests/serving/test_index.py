@@ -6,6 +6,7 @@ import pytest
 from serving.catalogue import Bundle
 from serving.faiss_index import FaissIndex
 from serving.ranker import Ranker
+from serving.snapshot import Calibration, NewBundleBias
 from tests.serving.synthetic import synthetic
 from training import indexing
 
@@ -87,9 +88,7 @@ def test_new_and_edited_bundles_are_scanned_beside_the_index(indexed):
     ranker, _, queries = indexed
     catalogue = ranker.catalogue
     favourite = exact(ranker, queries[0], catalogue.eligible, 1)[0]
-    calibration = ranker.snapshot.manifest.calibration.model_copy(update={"new_bundle_bias": 50})
-    manifest = ranker.snapshot.manifest.model_copy(update={"calibration": calibration})
-    ranker = Ranker(replace(ranker.snapshot, manifest=manifest), catalogue, indexed[1])
+    ranker = ranker.calibrated(Calibration(new_bundle_bias=NewBundleBias(50)))
     edited = (favourite + 1) % SIZE
     changes = [Bundle(SIZE, "new", items=["i1"]), Bundle(edited, f"b{edited}", items=["i2"])]
     catalogue.update(1, changes, {})

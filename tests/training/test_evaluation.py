@@ -1,16 +1,20 @@
 import csv
 import json
 import math
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
+from storage import log
 from storage.errors import InputError
+from storage.records import Event
 from tests.service import QUICK
 from training import accuracy
 from training.folder import read_folder
+from training.report.charts import line_chart, ticks
 
 SETTINGS = [f"--set={name}={value}" for name, value in QUICK.items()]
 
@@ -77,3 +81,66 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
 def test_a_bad_folder_is_explained(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         read_folder(write(tmp_path, **files))
+
+
+def test_with_no_folder_the_latest_stored_events_are_held_out(database, database_url, monkeypatch):
+    """Everyone takes four of the early bundles, and then one that nobody had taken before."""
+    monkeypatch.setenv("HYPERBUNDLE_DATABASE_URL", database_url)
+    with pytest.raises(InputError, match="too few events are stored"):
+        evaluate()
+    events = [
+        Event(f"u{user}", "bundle", target, timestamp=(100 * turn + user + 1) * 1000)
+        for user in range(40)
+        for turn, target in enumerate([*(f"b{(user + n) % 30}" for n in range(4)), "late"])
+    ]
+    with database.write() as connection:
+        log.append(connection, events[::-1])
+    summary = evaluate("--model=popularity")
+    assert (summary["tune"]["users"], summary["test"]["users"]) == (20, 20)
+    assert (summary["test"]["recall@20"], summary["test"]["recall@40"]) == (0, 1)
+
+
+def test_models_can_be_compared_on_stored_events(database, database_url, planted, monkeypatch):
+    monkeypatch.setenv("HYPERBUNDLE_DATABASE_URL", database_url)
+    planted.store(database)
+    model, popular = evaluate(*SETTINGS)["test"], evaluate("--model=popularity")["test"]
+    assert model["users"] == popular["users"]
+    assert model["recall@10"] > 0.8 > 0.3 > popular["recall@10"]
+
+
+def test_the_report(planted, tmp_path):
+    (folder := tmp_path / "<script>&shop").mkdir()
+    page = tmp_path / "report.html"
+    summary = evaluate(planted.write_folder(folder), *SETTINGS, "--report", page)
+    assert summary["test"] == evaluate(folder, *SETTINGS)["test"]
+    assert (
+        summary["baselines"]["popularity"]["test"] == evaluate(folder, "--model=popularity")["test"]
+    )
+    assert summary["baselines"]["item_overlap"]["test"]["recall@5"] > 0.6
+
+    text = page.read_text()
+    assert not any(outside in text for outside in ("<script", "http", "src=", "href=", "url("))
+    body = ElementTree.fromstring(text[text.index("<body>") : text.index("</html>")])
+    assert body.findtext("h1") == "hypermlbr on <script>&shop"
+    first_row = [cell.text for cell in body.find(".//tbody/tr")]
+    assert first_row[:2] == ["hypermlbr", f"{summary['test']['recall@20']:.4f}"]
+    lines = {f.findtext("figcaption"): len(f.findall(".//polyline")) for f in body.iter("figure")}
+    assert (lines["Recall@20 on tune"], lines["KL between the views"]) == (3, 2)
+
+    alone = evaluate(folder, *SETTINGS, "--set=predict_with=item")["curve"][-1]
+    assert summary["curve"][-1]["item_view_recall@20"] == alone["recall@20"]
+
+
+def test_a_report_needs_neither_a_curve_nor_a_test_split(tmp_path):
+    page = tmp_path / "report.html"
+    evaluate(
+        write(tmp_path, train="ann\ta\n", tune="ann\tb\n"), "--model=popularity", "--report", page
+    )
+    assert "Tune split (users: 1)" in page.read_text()
+
+
+def test_a_chart_is_drawn_to_scale():
+    assert ticks(0.27) == pytest.approx([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3])
+    assert ticks(2, whole=True) == [0, 1, 2]
+    chart = ElementTree.fromstring(line_chart("title", "x", [0, 1, 2], {"y": [0, 3, 1.5]}))
+    assert chart.find(".//polyline").get("points") == "52.0,218.0 258.0,12.0 464.0,115.0"

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
+from storage import registry
 from storage.errors import InputError
 from tests.service import QUICK
 from training import accuracy, models, tuning
@@ -75,8 +76,9 @@ def test_the_result_owes_nothing_to_the_test_file_and_goes_into_service(
     assert first.read_text() == second.read_text()
     planted.store(service.database)
     assert "Promoted" in run("train", "--recipe", first, "--set=seed=7")
-    [model] = service.ok("GET", "/admin/models")["models"]
-    assert model["recipe"]["settings"] == json.loads(first.read_text())["settings"] | {"seed": "7"}
+    with service.database.read() as connection:  # where scheduled jobs take their recipe from
+        recipe = registry.in_service(connection).recipe
+    assert recipe["settings"] == json.loads(first.read_text())["settings"] | {"seed": "7"}
 
 
 def test_what_cannot_be_tuned_is_explained(planted, tmp_path):

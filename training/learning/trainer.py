@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 
+from training import accuracy
 from training.dataset import Case, Dataset
 from training.fitted import Fitted, Progress, Report
 from training.learning import team
@@ -42,11 +43,14 @@ def train(
     epochs: int | None,
     device: torch.device,
     report: Report,
+    by_view: bool = False,
 ) -> Fitted:
     """Train for `epochs` or, if that is None, until the validation figures stop rising."""
     work = _Work(kind, settings, data)
     with explaining_memory(device), team.lead(work, device):
-        return _train(work, validation, epochs, device, report)
+        return _train(
+            work, Validator(data, validation, device, by_view=by_view), epochs, device, report
+        )
 
 
 def follow() -> None:
@@ -64,14 +68,13 @@ def follow() -> None:
 
 def _train(
     work: _Work,
-    validation: Sequence[Case],
+    validator: Validator,
     epochs: int | None,
     device: torch.device,
     report: Report,
 ) -> Fitted:
-    _, settings, data = work
+    settings = work.settings
     model, optimiser = work.start(device)
-    validator = Validator(data, validation, device)
     if epochs is None:
         epochs = settings.epochs if validator else min(settings.unvalidated_epochs, settings.epochs)
 
@@ -82,8 +85,7 @@ def _train(
         figures = {"loss": optimiser.run_epoch(epoch)}
         with optimiser.averaged():
             scores = validator(model.scorer()) if validator else {}
-            # Recall and NDCG together are a steadier guide than either.
-            quality = sum(scores.values()) if validator else epoch
+            quality = accuracy.quality(scores) if validator else epoch
             if epoch <= settings.min_epochs or quality > best_quality:
                 best_epoch, best_quality = epoch, quality
                 best_weights = copy.deepcopy(model.state_dict())

@@ -19,6 +19,7 @@ from training.learning.view import EncoderT, SpaceT, Vectors, View
 class TwoViewSettings(TrainerSettings):
     dimension: int = Field(64, ge=2, le=1024, description="Of each view")
     predict_with: Literal["both", "bundle", "item"] = Field("both", description="Views that score")
+    second_stage: bool = Field(False, description="Reorder the best bundles; see the manual")
 
 
 SettingsT = TypeVar("SettingsT", bound=TwoViewSettings)

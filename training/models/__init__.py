@@ -63,5 +63,12 @@ def fit(
     assert isinstance(settings, TrainerSettings)
     chosen = trainer.choose_device(device)
     return trainer.train(
-        model, settings, data, validation, epochs=epochs, device=chosen, report=report
+        model,
+        settings,
+        data,
+        validation,
+        epochs=epochs,
+        device=chosen,
+        report=report,
+        by_view=by_view,
     )

@@ -18,7 +18,7 @@ from training.learning.view import Vectors
 
 class Settings(TwoViewSettings):
     layers: int = Field(1, ge=1, description="Of LightGCN; each has an adapter")
-    unit_layers: bool = Field(False, description="Scale propagated layers as CrossCBR does")
+    unit_layers: bool = Field(True, description="Scale propagated layers as CrossCBR does")
     adapter_weight: float = Field(0.1, ge=0, description="λ; 0 turns the adapter off")
     head_penalty: float = Field(0.01, ge=0, description="γ")
     prototypes: int = Field(64, ge=2, description="K")
@@ -26,7 +26,7 @@ class Settings(TwoViewSettings):
     prototype_temperature: float = Field(0.2, gt=0, description="τ")
 
 
-DEFAULT = Settings.model_validate(PUBLISHED_TRAINING | {"weight_decay": 1e-5})
+DEFAULT = Settings.model_validate(PUBLISHED_TRAINING | {"weight_decay": 1e-4})
 
 
 class CALBRec(LightViews[Settings]):
