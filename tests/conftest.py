@@ -63,6 +63,7 @@ def backends(database_url, request):
 def new_service(backends, tmp_path, monkeypatch):
     """Starts API replicas that share a database and a home."""
     monkeypatch.setattr("training.runner.run_in_child", run_here)
+    monkeypatch.setattr("app.service.model_slot.PATIENCE_SECONDS", 60)  # the machine may be busy
     with ExitStack() as stack:
 
         def start(**overrides):

@@ -14,13 +14,21 @@ from storage.state import read_state
 logger = logging.getLogger(__name__)
 
 
-def load_snapshot(store: ModelStore, version: str) -> Snapshot:
-    """From this host's copy, which is fetched if it is missing or damaged."""
+def load_snapshot(database: Database, store: ModelStore, version: str) -> Snapshot:
+    """From this host's copy, which is fetched if it is missing or damaged.
+
+    If the stored snapshot cannot be read either, its model is marked as suspect.
+    """
     if version in store.copies():
         with suppress(SnapshotError):
             return snapshot_files.load(store.fetch(version))
         store.drop_copies([version])
-    return snapshot_files.load(store.fetch(version))
+    try:
+        return snapshot_files.load(store.fetch(version))
+    except SnapshotError:
+        with database.write() as connection:
+            registry.set_suspect(connection, version, suspect=True)
+        raise
 
 
 def find_damage(store: ModelStore, version: str) -> str | None:

@@ -155,7 +155,7 @@ class JobRunner:
 
     def _fetch(self, version: str) -> None:
         """Put a stored snapshot beside the new one's folder, where the child looks for it."""
-        self._watching(lambda: load_snapshot(self._workplace.store, version))
+        self._watching(lambda: load_snapshot(self._database, self._workplace.store, version))
 
     def _publish(self) -> None:
         """Store the new snapshot, and read it back as a replica will."""

@@ -52,22 +52,24 @@ async def _respond(_request: Request, error: Exception) -> Response:
         case RequestValidationError():
             first = error.errors()[0]
             field = _field(first["loc"])
-            return _response(422, f"{field}: {first['msg'].removeprefix('Value error, ')}", field)
+            return error_response(
+                422, f"{field}: {first['msg'].removeprefix('Value error, ')}", field
+            )
         case HTTPException():
-            return _response(error.status_code, error.detail, headers=error.headers)
+            return error_response(error.status_code, error.detail, headers=error.headers)
         case HyperbundleError():
             status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 422)
-            return _response(status, str(error))
+            return error_response(status, str(error))
         case OSError():
             return _unavailable("the model store", error)
         case _ if isinstance(error, DATABASE_ERRORS):
             return _unavailable("the database", getattr(error, "orig", error))
-    return _response(500, HTTPStatus.INTERNAL_SERVER_ERROR.phrase)
+    return error_response(500, HTTPStatus.INTERNAL_SERVER_ERROR.phrase)
 
 
 def _unavailable(what: str, cause: Exception) -> Response:
     _log_once(f"{what} is unavailable: {cause}", time.monotonic() // _LOG_SECONDS)
-    return _response(503, f"{what} is unavailable", headers={"Retry-After": "1"})
+    return error_response(503, f"{what} is unavailable", headers={"Retry-After": "1"})
 
 
 @lru_cache(maxsize=16)
@@ -81,7 +83,7 @@ def _field(location: Sequence[str | int]) -> str:
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p[:100]}" for p in parts).lstrip(".")
 
 
-def _response(
+def error_response(
     status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:
     body = ErrorBody(error=Problem(status=status, message=message, field=field))

@@ -30,6 +30,7 @@ def serve(
     """Serve the API."""
     import uvicorn
 
+    from app.api.protocol import JsonErrorProtocol
     from app.logs import configure_logging, log_config
     from app.service.keyring import generate_first_keys
     from app.settings import load_settings
@@ -55,6 +56,8 @@ def serve(
             port=port,
             workers=workers,
             lifespan="on",
+            http=JsonErrorProtocol,
+            ws="none",
             log_config=log_config(settings),
             access_log=False,  # paths hold user ids, which erasure could not reach in a log
             proxy_headers=False,

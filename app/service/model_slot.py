@@ -67,8 +67,7 @@ class ModelSlot:
         try:
             loaded = self._load(version)
         except SnapshotError as error:
-            with self._database.write() as connection:
-                registry.set_suspect(connection, version, suspect=True)
+            with self._database.read() as connection:
                 earlier = registry.predecessors(connection, registry.get(connection, version))
             for model in earlier if self.version is None else ():
                 with suppress(SnapshotError):
@@ -80,7 +79,7 @@ class ModelSlot:
         return loaded
 
     def _load(self, version: str) -> _Loaded:
-        snapshot = load_snapshot(self._store, version)
+        snapshot = load_snapshot(self._database, self._store, version)
         record = snapshot.manifest.index
         if record.kind == "exact":
             return _Loaded(version, snapshot, None)

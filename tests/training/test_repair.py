@@ -37,6 +37,17 @@ def test_with_no_earlier_model_a_replica_is_not_ready_until_the_repair(trained, 
     assert (serving(replica)[0], replica.get("/readyz").status_code) == ("model", 200)
 
 
+def test_a_damaged_snapshot_does_not_keep_an_erased_user_in_service(new_service, planted):
+    service = new_service(erasure_days=0)
+    planted.store(service.database)
+    damaged = service.train()["model_version"]
+    service.damage(damaged)
+    service.ok("DELETE", "/users/u3-0")
+    for _ in range(2):
+        service.worker().step()
+    assert service.stored_versions() == {serving(service)[1]} != {damaged}
+
+
 def test_a_false_alarm_withdraws_nothing(trained):
     before = serving(trained)
     with trained.database.write() as connection:
