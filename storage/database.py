@@ -15,18 +15,21 @@ from sqlalchemy import (
     Table,
     create_engine,
     event,
+    exc,
     make_url,
     text,
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
 
 from storage import schema, tables
 from storage.errors import InputError
 from storage.extras import needing_extra
 
 T = TypeVar("T")
+
+# The database is down, stuck, out of connections, or a standby that takes no writes.
+OUTAGES = exc.OperationalError, exc.TimeoutError, exc.InternalError
 
 _DRIVERS = {
     "sqlite": "sqlite",
@@ -160,7 +163,7 @@ def _parse_url(address: str) -> URL:
     try:
         url = make_url(address)
         return url.set(drivername=_DRIVERS[url.get_backend_name()])
-    except (ArgumentError, KeyError, ValueError):
+    except (exc.ArgumentError, KeyError, ValueError):
         raise InputError(
             "the database URL must look like sqlite:///FILE or postgresql://USER@HOST/DATABASE"
         ) from None

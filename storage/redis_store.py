@@ -26,7 +26,8 @@ class RedisStore:
                 socket_connect_timeout=_TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 0),
             )
-        except ValueError:
+            self._client.connection_pool.make_connection()  # checks the options; sends nothing
+        except (ValueError, TypeError):
             raise InputError("the Redis URL must look like redis://HOST:PORT/NUMBER") from None
         # A write, since a full or read-only server answers a ping.
         self._breaker = Breaker("Redis", lambda: self._client.set("hyperbundle:probe", 1, ex=1))

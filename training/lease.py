@@ -4,10 +4,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy.exc import OperationalError
-
 from storage import jobs
-from storage.database import Database
+from storage.database import OUTAGES, Database
 from storage.jobs import Job, LeaseLostError
 
 _RENEW_SECONDS = 1.0
@@ -25,7 +23,7 @@ class Lease:
         if time.monotonic() - self._tried_at < _RENEW_SECONDS:
             return
         self._tried_at = time.monotonic()
-        with suppress(OperationalError):
+        with suppress(*OUTAGES):
             with self._database.write() as connection:
                 jobs.renew(connection, self._job, progress)
             self._renewed_at = self._tried_at

@@ -5,10 +5,9 @@ import threading
 import time
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
 
 from storage import jobs, registry
-from storage.database import Database
+from storage.database import OUTAGES, Database
 from storage.jobs import Job, Trigger
 from training.repair import repair
 from training.retention import Retention, prune
@@ -38,7 +37,7 @@ class Worker:
                 self.step()
             except Exception as error:
                 # An abandoned job's lease runs out by itself.
-                is_outage = isinstance(error, OperationalError | OSError)
+                is_outage = isinstance(error, (*OUTAGES, OSError))
                 logger.error("the worker will go on after: %s", error, exc_info=not is_outage)
                 self.stopping.wait(10 * _POLL_SECONDS)
             self.stopping.wait(_POLL_SECONDS)

@@ -9,15 +9,12 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
+from storage.database import OUTAGES
 from storage.errors import ConflictError, HyperbundleError, NotFoundError
 
 ONE, MANY = "<one>", "<many>"  # tags for a body that is an object or an array; not part of a field
-
-# Down, stuck, out of connections, or a standby that takes no writes.
-DATABASE_ERRORS = exc.OperationalError, exc.TimeoutError, exc.InternalError
 
 _LOG_SECONDS = 10
 _STATUSES = {NotFoundError: 404, ConflictError: 409}
@@ -40,7 +37,7 @@ def install(app: FastAPI) -> None:
         RequestValidationError,
         HTTPException,
         HyperbundleError,
-        *DATABASE_ERRORS,
+        *OUTAGES,
         OSError,
         Exception,
     ):
@@ -62,7 +59,7 @@ async def _respond(_request: Request, error: Exception) -> Response:
             return error_response(status, str(error))
         case OSError():
             return _unavailable("the model store", error)
-        case _ if isinstance(error, DATABASE_ERRORS):
+        case _ if isinstance(error, OUTAGES):
             return _unavailable("the database", getattr(error, "orig", error))
     return error_response(500, HTTPStatus.INTERNAL_SERVER_ERROR.phrase)
 

@@ -10,9 +10,9 @@ from fastapi import FastAPI, HTTPException
 from starlette.types import Message, Receive, Scope, Send
 
 from app.api.context import Context
-from app.api.errors import DATABASE_ERRORS
 from app.api.guards import decode_path_id
 from app.service.options import UserOptions
+from storage.database import OUTAGES
 
 _USER_BUNDLES = re.compile("/users/([^/]+)/bundles")
 _USER_BUNDLES_ROUTE = "/users/{user_id}/bundles"
@@ -61,7 +61,7 @@ def _user_bundles(context: Context, scope: Scope) -> bytes | None:
     if match is None or scope["method"] != "GET":
         return None
     authorization = next((v for name, v in scope["headers"] if name == b"authorization"), b"")
-    with suppress(ValueError, HTTPException, *DATABASE_ERRORS):
+    with suppress(ValueError, HTTPException, *OUTAGES):
         user_id, query = decode_path_id(match[1]), scope["query_string"]
         options = _parse_options(query)  # first, or a bad request would be counted twice
         fresh = context.recommender.refresh(user_id)

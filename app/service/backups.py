@@ -1,7 +1,8 @@
 """A backup is laid out as an embedded home: a SQLite file, and the snapshots that it names."""
 
 import shutil
-from contextlib import closing
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -32,6 +33,8 @@ def back_up(settings: Settings, folder: Path) -> Contents:
                 with database.read() as source, copy.write() as target:
                     copy_database(source, target)
                 contents = _copy_snapshots(copy, settings.open_model_store(), _store_in(folder))
+            if Path(partial, f"{DATABASE_FILE}-wal").exists():  # closing does not report this
+                raise OSError(f"{folder} has no room to finish the backup")
             Path(partial, DATABASE_FILE).rename(folder / DATABASE_FILE)  # last: it is now whole
     return contents
 
@@ -47,11 +50,21 @@ def restore(settings: Settings, folder: Path) -> Contents:
         # takes in a write-ahead log, which a home that was not shut down cleanly has.
         for file in folder.glob(f"{DATABASE_FILE}*"):
             shutil.copyfile(file, Path(scratch, file.name))
+        if not _is_intact(Path(scratch, DATABASE_FILE)):
+            raise InputError(f"{folder / DATABASE_FILE} is damaged; copy the backup again")
         with closing(_embedded_database(Path(scratch))) as backup:
             contents = _copy_snapshots(backup, _store_in(folder), settings.open_model_store())
             with backup.read() as source, database.write() as target:
                 copy_database(source, target)
     return contents
+
+
+def _is_intact(file: Path) -> bool:
+    """An empty file is a sound database to SQLite, so its schema is asked for too."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as connection:
+        connection.execute("SELECT version_num FROM alembic_version")
+        return connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return False
 
 
 def _embedded_database(home: Path) -> Database:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from sqlalchemy import insert, select
 
@@ -51,6 +53,15 @@ def test_nothing_is_overwritten(service, tmp_path):
         restore(service.settings, tmp_path / "backup")
     with pytest.raises(InputError, match="not a finished backup"):
         restore(service.settings, tmp_path)
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_backup_that_was_cut_short_is_refused(tmp_path, share):
+    back_up(Settings(), tmp_path / "backup")
+    file = tmp_path / "backup/hyperbundle.db"
+    os.truncate(file, int(share * file.stat().st_size))
+    with pytest.raises(InputError, match="is damaged"):
+        restore(Settings(), tmp_path / "backup")
 
 
 def test_a_damaged_snapshot_is_reported_and_costs_no_event(trained, planted, tmp_path):

@@ -20,8 +20,9 @@ def test_a_missing_folder_of_secrets_does_not_lead_to_the_embedded_database(monk
         load_settings()
 
 
-def test_a_bad_redis_url_is_named_without_its_password():
+@pytest.mark.parametrize("url", [":secret@127.0.0.1", "redis://:secret@127.0.0.1?typo=1"])
+def test_a_bad_redis_url_is_named_without_its_password(url):
     with pytest.raises(
         InputError, match=r"^the Redis URL must look like redis://HOST:PORT/NUMBER$"
     ):
-        Settings(redis_url=":secret@host").open_redis()
+        Settings(redis_url=url).open_redis()

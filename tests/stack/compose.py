@@ -84,22 +84,19 @@ class Container:
         self.start()
 
     def _localise(self, text):
+        stack = self._stack
         changes = {
             **self._paths,
-            **self._stack.ports,
-            **{
-                f"{name}:{port}": f"127.0.0.1:{self._stack.ports[port]}"
-                for name, port in [("postgres", "5432"), ("redis", "6379")]
-            },
-            "/secrets": self._stack.folder / "secrets",
-            "127.0.0.11:53": f"127.0.0.1:{self._stack.dns_port}",
+            **stack.ports,
+            "/secrets": stack.folder / "secrets",
+            "postgres:5432": f"127.0.0.1:{stack.ports['5432']}",
+            "redis:6379": f"127.0.0.1:{stack.ports['6379']}",
+            "127.0.0.11:53": f"127.0.0.1:{stack.dns_port}",
             "127.0.0.1": self.address,
             "0.0.0.0": self.address,
         }
-        pattern = "|".join(map(re.escape, sorted(changes, key=len, reverse=True)))
-        return re.sub(
-            rf"(?<![\w/])({pattern})\b|(?<=//)(127\.0\.0\.1)\b", lambda m: str(changes[m[0]]), text
-        )
+        longest_first = "|".join(map(re.escape, sorted(changes, key=len, reverse=True)))
+        return re.sub(rf"(?<!\w)({longest_first})\b", lambda found: str(changes[found[0]]), text)
 
     def _prepare_postgres(self):
         """What the image's entry point does. Returns the arguments that stand for its layout."""

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -66,5 +67,5 @@ def traffic(operator, replicas):
     with Traffic(replicas).flowing() as traffic:
         yield traffic
         for replica in replicas:
-            wait_for(lambda replica=replica: operator.is_current(replica))
+            wait_for(partial(operator.is_current, replica))
     traffic.audit(operator.database)

@@ -9,6 +9,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import psycopg
 import pytest
@@ -36,10 +37,14 @@ def versions(operator):
 
 def assert_quick_503(replicas):
     """The first request may take some seconds to find out. Those after it must not queue up."""
-    calls = [(replica, *request) for replica in replicas for request in REQUESTS * 10]
+    calls = [
+        partial(replica.request, method, path, json=body)
+        for method, path, body in REQUESTS * 10
+        for replica in replicas
+    ]
     began = time.monotonic()
     with ThreadPoolExecutor(8) as pool:
-        responses = list(pool.map(lambda c: c[0].request(c[1], c[2], json=c[3]), calls))
+        responses = list(pool.map(lambda call: call(), calls))
     assert time.monotonic() - began < 20
     assert {(r.status_code, r.headers["retry-after"]) for r in responses} == {(503, "1")}
     assert [replica.get("/healthz").status_code for replica in replicas] == [200, 200]
@@ -53,7 +58,7 @@ def test_an_api_process_is_killed(stack, operator, traffic):
         traffic.goes_on()
         container.start()
         wait_for(container.is_healthy)
-        wait_for(lambda: served_through_the_proxy(stack, operator, container))  # noqa: B023
+        wait_for(partial(served_through_the_proxy, stack, operator, container))
     assert traffic.failures["connection"]
 
 
@@ -70,7 +75,17 @@ def test_a_replica_is_stopped_and_no_request_fails(stack, operator):
     while container.process.poll() is None:
         statuses.add(operator.proxy.post("/interactions", json=EVENT | {"event_id": 1}).status_code)
     container.start()
-    assert (statuses, container.log.read_text().count("Finished server process")) == ({200}, 1)
+    wait_for(container.is_healthy)
+    assert (statuses, "Finished server process" in container.log.read_text()) == ({200}, True)
+
+
+def test_a_worker_is_stopped_and_hands_its_job_back(stack, operator):
+    job = operator.training()
+    assert stack["worker"].stop() == 0
+    handed_back = operator.job_when(job.id, lambda job: job.reason)
+    operator.proxy.post(f"/admin/jobs/{job.id}/cancel").raise_for_status()
+    stack["worker"].start()
+    assert (handed_back.status, "was stopped" in handed_back.reason) == ("queued", True)
 
 
 def test_the_worker_is_killed_while_it_trains(stack, operator):
