@@ -47,16 +47,13 @@ def _no_outside_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def backends(database_url, request):
-    """The settings of each stack in turn: SQLite alone, and PostgreSQL with Redis and S3."""
-    if database_url.startswith("sqlite"):
-        return {"database_url": database_url}
-    request.getfixturevalue("redis")
-    return {
-        "database_url": database_url,
-        "redis_url": request.getfixturevalue("redis_server"),
-        "model_store": request.getfixturevalue("bucket"),
-    }
+def backends(database_url, request, monkeypatch):
+    """Sets each stack in turn in the environment: SQLite, and PostgreSQL with Redis and S3."""
+    monkeypatch.setenv("HYPERBUNDLE_DATABASE_URL", database_url)
+    if not database_url.startswith("sqlite"):
+        request.getfixturevalue("redis")
+        monkeypatch.setenv("HYPERBUNDLE_REDIS_URL", request.getfixturevalue("redis_server"))
+        monkeypatch.setenv("HYPERBUNDLE_MODEL_STORE", request.getfixturevalue("bucket"))
 
 
 @pytest.fixture
@@ -68,7 +65,7 @@ def new_service(backends, tmp_path, monkeypatch):
 
         def start(**overrides):
             keys = {"api_key": CLIENT_KEY, "admin_key": ADMIN_KEY}
-            return stack.enter_context(Service(Settings(**backends | keys | overrides)))
+            return stack.enter_context(Service(Settings(**keys | overrides)))
 
         yield start
 

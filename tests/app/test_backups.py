@@ -8,6 +8,8 @@ from app.settings import Settings
 from storage import keys, tables
 from storage.errors import ConflictError, InputError
 
+EMBEDDED = {"database_url": None, "redis_url": None, "model_store": None}
+
 
 def rows(database):
     with database.read() as connection:
@@ -24,8 +26,7 @@ def start_import(database):
 
 
 def test_a_backup_moves_everything_to_either_stack_and_back(new_service, planted, tmp_path):
-    embedded = {"database_url": None, "redis_url": None, "model_store": None}
-    original = new_service(home=tmp_path / "original", **embedded)
+    original = new_service(home=tmp_path / "original", **EMBEDDED)
     planted.store(original.database)
     original.train()
     original.ok("DELETE", "/users/u3-0")
@@ -34,7 +35,7 @@ def test_a_backup_moves_everything_to_either_stack_and_back(new_service, planted
     with original.database.write() as connection:
         keys.create(connection, "the shop", "client")
 
-    moved, back = new_service(), new_service(home=tmp_path / "back", **embedded)
+    moved, back = new_service(), new_service(home=tmp_path / "back", **EMBEDDED)
     for source, target in [(original, moved), (moved, back)]:
         folder = target.settings.home.with_suffix(".backup")
         assert back_up(source.settings, folder) == restore(target.settings, folder)
@@ -69,4 +70,6 @@ def test_a_damaged_snapshot_is_reported_and_costs_no_event(trained, planted, tmp
     trained.damage(version)
     events, snapshots, [damage] = back_up(trained.settings, tmp_path / "backup")
     assert (events, snapshots, version in damage) == (len(planted.events()), 0, True)
-    assert restore(Settings(home=tmp_path / "new"), tmp_path / "backup").events == events
+    assert (
+        restore(Settings(home=tmp_path / "new", **EMBEDDED), tmp_path / "backup").events == events
+    )

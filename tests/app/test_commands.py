@@ -14,9 +14,7 @@ SETTINGS = [f"--set={name}={value}" for name, value in QUICK.items()]
 
 
 @pytest.fixture
-def run(database_url, monkeypatch):
-    monkeypatch.setenv("HYPERBUNDLE_DATABASE_URL", database_url)
-
+def run(backends):
     def invoke(*arguments, status=0):
         result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output

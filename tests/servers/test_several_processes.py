@@ -23,10 +23,8 @@ CHECKS = (
 
 
 @pytest.fixture(autouse=True)
-def _settings(backends, monkeypatch, tmp_path):
+def _each_stack(backends, monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed server leaves its metrics behind
-    for name, value in backends.items():
-        monkeypatch.setenv(f"HYPERBUNDLE_{name.upper()}", value)
 
 
 def test_metrics_add_up_over_processes_and_outlive_them():
