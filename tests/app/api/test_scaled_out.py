@@ -95,6 +95,7 @@ def test_a_restore_under_running_replicas_leaves_no_stale_cache(trained, databas
 def test_connections_that_went_stale_in_a_restart_cause_no_error(trained, postgres_server):
     before = trained.top("u0-0")
     postgres_server.control("restart", "-m", "fast")
+    assert trained.get("/readyz").status_code == 200
     assert trained.top("u0-0") == before
     assert trained.buy("u0-0", before[0])["accepted"] == 1
 
