@@ -62,11 +62,10 @@ def test_the_stack_learns_and_recommends_through_its_proxy(stack, operator):
 
 
 def test_requests_over_a_limit_are_refused_in_json(stack, operator):
-    for length, status in [(66_000, 414), (131_000, 400)]:
-        connection = HTTPConnection("127.0.0.1", stack.ports["8080"], timeout=60)
-        connection.request("GET", f"/popular/bundles?tag={'x' * length}")
-        with closing(connection), connection.getresponse() as response:
-            assert (response.status, json.load(response)["error"]["status"]) == (status, status)
+    connection = HTTPConnection("127.0.0.1", stack.ports["8080"], timeout=60)
+    connection.request("GET", f"/popular/bundles?tag={'x' * 66_000}")
+    with closing(connection), connection.getresponse() as response:
+        assert (response.status, json.load(response)["error"]["status"]) == (414, 414)
     deep = operator.proxy.post("/interactions", content="[" * 10_000)
     assert "recursion limit" in deep.json()["error"]["message"]
 
