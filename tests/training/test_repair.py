@@ -7,6 +7,8 @@ from storage import jobs, registry
 from storage.model_store import FolderShelf
 from tests.backends.programs import wait_for
 
+pytestmark = pytest.mark.slow  # each trains several times
+
 
 def serving(service):
     answer = service.answer("u0-0")
