@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from storage import log, products
 from storage.errors import NotFoundError
+from storage.files import history
 from storage.products import Product
 from storage.records import Kind
 
@@ -20,17 +21,15 @@ def get(connection: Connection, kind: Kind, id_: str) -> dict[str, Any]:
 def put(connection: Connection, kind: Kind, descriptions: Changes) -> None:
     """Create or replace products. This alone brings a deleted one back."""
     empty = products.blank(kind, "listed").fields
-    store(
-        connection,
-        kind,
-        {id_: Product("listed", {**empty, **fields}) for id_, fields in descriptions.items()},
-    )
+    _describe(connection, kind, {id_: {**empty, **fields} for id_, fields in descriptions.items()})
+    history.forget_unlisted(connection, kind, descriptions)
 
 
 def patch(connection: Connection, kind: Kind, changes: Changes) -> None:
     """Change some fields of products that exist."""
     stored = _require(connection, kind, changes)
-    put(connection, kind, {id_: {**stored[id_].fields, **changes[id_]} for id_ in changes})
+    _describe(connection, kind, {id_: {**stored[id_].fields, **changes[id_]} for id_ in changes})
+    history.forget_unlisted(connection, kind, (i for i in changes if "available" in changes[i]))
 
 
 def delete(connection: Connection, kind: Kind, ids: Iterable[str]) -> None:
@@ -53,6 +52,10 @@ def store(connection: Connection, kind: Kind, wanted: Mapping[str, Product]) -> 
         ]
         log.settle_again(connection, came_or_went)
     return len(changed)
+
+
+def _describe(connection: Connection, kind: Kind, fields: Mapping[str, dict[str, Any]]) -> None:
+    store(connection, kind, {id_: Product("listed", fields[id_]) for id_ in fields})
 
 
 def _require(connection: Connection, kind: Kind, ids: Iterable[str]) -> dict[str, Product]:

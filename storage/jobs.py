@@ -113,7 +113,11 @@ def unattended_ms(connection: Connection) -> int:
 
 
 def last_training(connection: Connection) -> Job | None:
-    found = find(connection, _jobs.trigger != "erasure", _jobs.covers.is_not(None), limit=1)
+    """A command that failed, perhaps on a mistyped setting, does not count."""
+    mistake = (_jobs.trigger == "command") & (_jobs.status == "failed")
+    found = find(
+        connection, _jobs.trigger != "erasure", ~mistake, _jobs.covers.is_not(None), limit=1
+    )
     return found[0] if found else None
 
 

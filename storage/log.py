@@ -94,6 +94,8 @@ def append_batches(
             connection, tables.events, _without_repeated_order_lines(connection, columns)
         )
         stored = _publish(connection, start)
+        if import_id is None and len(stored) < len(events):
+            _keep_through_undo(connection, columns)
 
     # Each batch has a run of positions, in which its duplicates left gaps.
     results, flags = [], iter(is_present)
@@ -236,6 +238,26 @@ def _without_repeated_order_lines(connection: Connection, columns: _Columns) -> 
         if keep[-1]:
             seen[has_id].add(tuple(line))
     return {name: list(compress(cells, keep)) for name, cells in columns.items()}
+
+
+def _keep_through_undo(connection: Connection, columns: _Columns) -> None:
+    """An imported event that the API has acknowledged as a duplicate is no longer the import's."""
+    line = ("visitor", "order_id", "kind", "target", "type")
+    keys = set(zip(columns["visitor"], columns["key"], strict=True))
+    lines = set(zip(*(columns[name] for name in line), strict=True))
+    query = select(_events.position, _events.key, *_events[line]).where(
+        _events.import_id.is_not(None)
+    )
+    repeated = [
+        row.position
+        for chunk in chunks(set(columns["visitor"]))
+        for row in connection.execute(query.where(_events.visitor.in_(chunk)))
+        if (row.visitor, row.key) in keys or (row.order_id is not None and row[2:] in lines)
+    ]
+    for chunk in chunks(repeated):
+        connection.execute(
+            update(tables.events).where(_events.position.in_(chunk)).values(import_id=None)
+        )
 
 
 def _publish(connection: Connection, start: int) -> Sequence[int]:

@@ -85,7 +85,7 @@ def save(connection: Connection, kind: Kind, changed: Mapping[str, Product]) -> 
     # An item that only events name changes no ranking, so it need not empty every cache.
     merely_seen = blank(kind, "seen")
     unnoticed = kind == "item" and all(product == merely_seen for product in changed.values())
-    quiet = unnoticed and not existing(connection, kind, changed)
+    quiet = unnoticed and not _any_row(connection, kind, changed)
     revision = 0 if quiet else advance(connection, "catalogue_revision")
     rows = [
         {"id": id_, "status": product.status, "revision": revision, **product.fields}
@@ -130,6 +130,12 @@ def stock_since(connection: Connection, revision: int) -> dict[str, bool]:
 
 def _select(kind: Kind) -> Select[Any]:
     return select(TABLES[kind]).where(TABLES[kind].c.status != "void")
+
+
+def _any_row(connection: Connection, kind: Kind, ids: Iterable[str]) -> bool:
+    """Void rows count: a process may not yet have seen one become void."""
+    column = TABLES[kind].c.id
+    return any(connection.scalar(select(column).where(column.in_(c)).limit(1)) for c in chunks(ids))
 
 
 def _to_product(kind: Kind, row: Row[Any]) -> Product:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel
 from pydantic_core import from_json
 
 from app.api.context import context_of
@@ -72,7 +72,7 @@ class _ClientRoute(APIRoute):
         super().__init__(*args, **options)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handler = super().get_route_handler()
+        handler, names = super().get_route_handler(), self._option_names()
 
         async def guarded(request: Request) -> Response:
             context = await context_of(request)
@@ -80,12 +80,23 @@ class _ClientRoute(APIRoute):
             role = context.admit(authorization, context.recommender.reader.freshness())
             if role not in self.roles:
                 raise HTTPException(403, "this route needs the admin key")
+            if names is not None and (unknown := request.query_params.keys() - names):
+                problem = {"loc": ("query", min(unknown)), "msg": "this route has no such option"}
+                raise RequestValidationError([problem])
             if self.body_field is not None:
                 request = _JsonRequest(request.scope, request.receive)
                 await request.load()
             return await handler(request)
 
         return guarded
+
+    def _option_names(self) -> set[str] | None:
+        """None if the options are a model, which refuses unknown names by itself."""
+        fields = self.dependant.query_params
+        kinds = (field.field_info.annotation for field in fields)
+        if any(isinstance(kind, type) and issubclass(kind, BaseModel) for kind in kinds):
+            return None
+        return {field.alias for field in fields}
 
 
 class _AdminRoute(_ClientRoute):

@@ -64,7 +64,7 @@ def revoke_key(key_id: Annotated[str, Argument(metavar="ID", help="From `keys li
 
 
 @models_cli.command("list")
-def list_models(limit: Annotated[int, Option(min=1)] = 20) -> None:
+def list_models(limit: Annotated[int, Option(min=1, max=100_000)] = 20) -> None:
     """Show the models, newest first."""
     from storage import registry
     from storage.state import read_state

@@ -33,8 +33,10 @@ def recommend(
     from app.service.options import UserOptions
     from app.service.recommender import Recommender
     from app.settings import load_settings
+    from serving.ranker import Ranker
     from storage import request_ids, visitors
     from storage.files.spreadsheets import csv_file
+    from training.child import load
 
     try:
         options = UserOptions(
@@ -55,6 +57,11 @@ def recommend(
             erased = visitors.erased(connection, map(visitors.of_user, ids))
         ids = [id_ for id_ in ids if visitors.of_user(id_) not in erased]
         recommender = Recommender(database, settings.open_model_store())
+        recommender.refresh()
+        if settings.device.startswith("cuda") and (ranker := recommender.model.ranker):
+            scan = load("training.learning.device_scan:scan_on")(settings.device, ranker.snapshot)
+            if scan is not None:
+                recommender.model.ranker = Ranker(ranker.snapshot, ranker.catalogue, scan)
         with closing(recommender), csv_file(output, _HEADER) as write, progress_bar() as bar:
             for user in bar.track(ids, description="recommending"):
                 answer = recommender.for_user(recommender.refresh(user), options)

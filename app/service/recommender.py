@@ -75,7 +75,9 @@ class Recommender:
         history = self._history(fresh)
         excluded = history.excluded(now(), include_purchased=cart.include_purchased)
         history.items |= dict.fromkeys(cart.items, FULL_EDGE)
-        history.bundles |= dict.fromkeys(cart.bundles, FULL_EDGE)
+        history.bundles |= {
+            id_: FULL_EDGE for id_ in cart.bundles if id_ in self.catalogue.ids.rows
+        }
         user = None if fresh.revision is None else fresh.visitor
         strategy = self._strategies(fresh).for_cart(user, history, cart.items)
         answer = self._answer(strategy, cart, excluded.union(cart.bundles))

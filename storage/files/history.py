@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from storage import products, tables
 from storage.database import chunks, upsert
@@ -73,27 +73,35 @@ def changes_of(connection: Connection, import_id: int, kind: Kind) -> dict[str, 
 def unlisted(connection: Connection, kind: Kind, hidden: Iterable[str]) -> set[str]:
     """Which of these hidden products were hidden by `--sync`, and not by somebody's choice."""
     latest = {
-        id_: c.unlisted for id_, c in _changes(connection, kind, hidden) if "available" in c.new
+        id_: c.unlisted for _, id_, c in _changes(connection, kind, hidden) if "available" in c.new
     }
     return {id_ for id_, by_sync in latest.items() if by_sync}
 
 
+def forget_unlisted(connection: Connection, kind: Kind, ids: Iterable[str]) -> None:
+    """Somebody has said whether these are on sale, so no later file may bring them back."""
+    for import_id, id_, change in list(_changes(connection, kind, ids)):
+        if change.unlisted:
+            row = update(tables.replaced_products).filter_by(import_id=import_id, kind=kind, id=id_)
+            connection.execute(row.values(before=change._replace(unlisted=False)._asdict()))
+
+
 def taken_for_items(connection: Connection, ids: Iterable[str]) -> set[str]:
     """Which of these items a file described as a `product_id`."""
-    return {id_ for id_, change in _changes(connection, "item", ids) if change.as_product}
+    return {id_ for _, id_, change in _changes(connection, "item", ids) if change.as_product}
 
 
 def _changes(
     connection: Connection, kind: Kind, ids: Iterable[str]
-) -> Iterator[tuple[str, Change]]:
+) -> Iterator[tuple[int, str, Change]]:
     """Each product's changes that still stand, oldest first."""
     query = (
-        select(_replaced.id, _replaced.before)
+        select(_imports.id, _replaced.id, _replaced.before)
         .select_from(tables.imports)
         .join(tables.replaced_products, _imports.id == _replaced.import_id)
         .where(_imports.undone_at.is_(None), _replaced.kind == kind)
         .order_by(_imports.id)
     )
     for chunk in chunks(ids):
-        for id_, change in connection.execute(query.where(_replaced.id.in_(chunk))):
-            yield id_, Change(**change)
+        for import_id, id_, change in connection.execute(query.where(_replaced.id.in_(chunk))):
+            yield import_id, id_, Change(**change)

@@ -93,5 +93,9 @@ class Loader:
                 wanted[id_], changes[id_] = new, change._replace(as_product=entry.as_product)
                 (summary.hidden if entry.unlisted else summary.changed)[kind] += 1
         if summary.import_id is not None:
+            chosen = [i for i in unlisted if entries[i].fields.get("available") is False]
+            history.forget_unlisted(
+                connection, kind, (i for i in chosen if not entries[i].unlisted)
+            )
             history.record(connection, summary.import_id, kind, changes)
             catalogue.store(connection, kind, wanted)

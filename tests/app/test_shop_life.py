@@ -89,7 +89,7 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
     poison = [
         Event(f"bot-{ring[0]}-{n}", *product, timestamp=parts[4][0].timestamp - n)
         for ring in rings
-        for n in range(400)
+        for n in range(700)
         for product in ring
     ]
     refused = night_after(poison + parts[4])

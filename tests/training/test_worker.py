@@ -147,3 +147,9 @@ def test_by_default_a_new_shop_is_trained_unasked(service, planted):
     assert due(service, Schedule(None, None)) is None
     planted.store(service.database)
     assert due(service, Schedule(None, None)) == "events"
+
+
+def test_a_mistyped_command_does_not_put_off_a_training_that_is_due(service, planted):
+    planted.store(service.database)
+    assert service.train(epoch=3)["status"] == "failed"
+    assert due(service, Schedule(None, None)) == "events"

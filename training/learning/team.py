@@ -16,7 +16,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from torch import Tensor
-from torch._C._distributed_c10d import PrefixStore, Store  # `dist` hides their types
+from torch._C._distributed_c10d import PrefixStore, Store, TCPStore  # `dist` hides their types
 
 _TIMEOUT = timedelta(minutes=10)  # followers also wait this long while rank 0 validates
 _JOIN_TIMEOUT = timedelta(minutes=2)
@@ -90,7 +90,7 @@ def _store() -> Store:
     """The store that torchrun's agent hosts. It outlives any one process of ours."""
     address, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
     start = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    return PrefixStore(f"hyperbundle/{start}", dist.TCPStore(address, port, timeout=_JOIN_TIMEOUT))
+    return PrefixStore(f"hyperbundle/{start}", TCPStore(address, port, timeout=_JOIN_TIMEOUT))
 
 
 @contextmanager

@@ -47,6 +47,33 @@ def test_popularity_counts_recent_distinct_buyers(service):
     assert ids(service.ok("GET", "/popular/bundles"))[0] == "last-year"
 
 
+def test_popularity_forgets_erased_buyers_and_counts_merged_ones_once(service, new_service):
+    def shares(replica):
+        return {
+            e["bundle_id"]: round(e["score"], 3)
+            for e in replica.ok("GET", "/popular/bundles")["bundles"]
+        }
+
+    for user in ("ann", "bob", "cy", "di"):
+        service.buy(user, "a")
+    service.send_events(*({"session_id": session, "bundle_id": "b"} for session in "xy"))
+    assert service.train()["promoted"]
+    assert shares(service) == {"a": 1, "b": 0.5}
+    service.ok("POST", "/users/ann/merge", {"session_id": "x"})
+    assert shares(service) == shares(new_service()) == {"a": 1, "b": 0.5}
+    service.ok("DELETE", "/users/ann")
+    assert shares(service) == shares(new_service()) == {"a": 1, "b": 0.333}
+
+
+def test_a_large_backlog_is_counted_in_the_background(service, monkeypatch):
+    monkeypatch.setattr("app.service.popularity._INLINE_EVENTS", 0)
+    monkeypatch.setattr("app.service.popularity.PATIENCE_SECONDS", 60)
+    service.buy("ann", "a")
+    assert service.top("cy") == ["a"]
+    service.send_events(*({"user_id": user, "bundle_id": "b"} for user in ("ann", "bob")))
+    assert service.top("cy") == ["b", "a"]
+
+
 def test_a_known_user_gets_their_own_group_best_first(trained, planted):
     answer = trained.answer("u5-1")
     assert (answer["user_id"], answer["source"], len(answer["bundles"])) == ("u5-1", "model", 20)
@@ -241,6 +268,11 @@ def test_a_cart_answer_says_what_each_bundle_adds(trained, planted):
     had = {"i3-0", *planted.contents[in_cart]}
     for entry in answer["bundles"]:
         assert entry["adds"] == [i for i in planted.contents[entry["bundle_id"]] if i not in had]
+
+
+def test_unknown_ids_do_not_change_a_carts_answer(trained):
+    plain = cart(trained, items=["i3-0"])["bundles"]
+    assert cart(trained, items=["i3-0", "x"], bundles=["x", "y", "z"])["bundles"] == plain
 
 
 def test_an_explanation_is_what_the_score_would_lose(trained):

@@ -196,6 +196,7 @@ BAD_REQUESTS = {
     "NUL in a path": ("GET /users/a%00/bundles", "", 422, "path.user_id: must not contain a NUL"),
     "not UTF-8": ("GET /users/%ff/bundles", "", 422, "path.user_id: must be percent-encoded UTF-8"),
     "merge": ("POST /users/ann/merge", "{}", 422, "exactly one of session_id and user_id"),
+    "option of no route": ("DELETE /users/ann?dry_run=true", "", 422, "query.dry_run"),
     "job": ("GET /admin/jobs/7", "", 404, "there is no job '7'"),
     "route": ("GET /nothing", "", 404, "Not Found"),
 }

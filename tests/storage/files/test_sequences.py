@@ -2,7 +2,10 @@
 
 import pytest
 
+from storage import catalogue, log, products
 from storage.errors import InputError
+from storage.files.undo import undo_import
+from storage.records import Event
 
 ORDERS = "order_id,user_id,status,product_id,note\n"
 
@@ -28,13 +31,13 @@ def test_rows_that_depend_on_a_malformed_row_are_rejected_with_it(home, rows):
 
 
 def test_rejects_overwrite_only_earlier_rejects(home):
-    products, rejects = (
+    listing, rejects = (
         home.write("products.csv", "item_id,title\npen,Pen\n"),
         home.folder / "rejects.csv",
     )
     with pytest.raises(InputError, match="would overwrite"):
-        home.load(ORDERS + "1,ann,paid,A,\n", rejects=products, dry_run=True)
-    assert products.read_text() == "item_id,title\npen,Pen\n"
+        home.load(ORDERS + "1,ann,paid,A,\n", rejects=listing, dry_run=True)
+    assert listing.read_text() == "item_id,title\npen,Pen\n"
     for _ in range(2):
         home.load(ORDERS + "1,ann,paid,A,\n2,ann,odd,B,\n", rejects=rejects)
     assert len(rejects.read_text().splitlines()) == 2
@@ -80,3 +83,33 @@ def test_a_small_number_is_not_taken_for_1970(home, text):
 def test_a_mapped_number_keeps_its_sign(home):
     home.load("item_id,available\npen,1\nink,-1\n", values={"-1": "false"})
     assert home.field("item", "available") == {"pen": True, "ink": False}
+
+
+@pytest.mark.parametrize("how", ["request", "file"])
+def test_a_product_hidden_on_purpose_stays_hidden_though_sync_hid_it_first(home, how):
+    home.load("bundle_id,price\nkit,1\nset,1\nbox,1\n")
+    home.load("bundle_id,price\nbox,1\n", sync=True)
+    if how == "file":
+        home.load("bundle_id,available\nkit,draft\n")
+    else:
+        home.change(catalogue.patch, "bundle", {"kit": {"available": False}, "set": {"price": 3.0}})
+    home.load("bundle_id,price\nkit,2\nset,2\n")
+    assert home.field("bundle", "available") == {"kit": False, "set": True, "box": True}
+
+
+@pytest.mark.parametrize("event_id", [None, "hook"])
+def test_undo_keeps_an_event_that_the_api_acknowledged_too(home, event_id):
+    summary = home.load(ORDERS + "1,ann,paid,A,\n1,ann,paid,B,\n")
+    webhook = Event("ann", "product", "A", order_id="1", event_id=event_id)
+    assert home.change(log.append, [webhook]).duplicates == 1
+    undo_import(home.database, summary.import_id)
+    assert home.events("target") == [("A",)]
+
+
+def test_readers_learn_that_an_undone_item_is_no_longer_sold_out(home):
+    contents = "bundle_id,item_id\nkit,pen\n"
+    summary = home.load(contents, "item_id,available\npen,false\n")
+    seen = home.state().catalogue_revision
+    undo_import(home.database, summary.import_id)
+    home.load(contents)
+    assert home.change(products.stock_since, seen) == {"pen": True}
