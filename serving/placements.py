@@ -37,6 +37,9 @@ class Placements:
         self.rows: Rows = np.array(sorted(self._placed), np.intp)
         placed = [self._placed[number] for number in self.rows.tolist()]
         self.bias: Floats = np.array([placement.bias for placement in placed], np.float32)
+        # What brings an unknown bundle level with other new ones, once it shares the user's items.
+        self.unknown: Rows = self.rows[self.bias == _UNKNOWN_BIAS]
+        self.reprieve = self._snapshot.manifest.calibration.new_bundle_bias.constant - _UNKNOWN_BIAS
         self.points = [
             view.metric.points(
                 np.array([p.vectors[n] for p in placed], np.float32).reshape(
@@ -61,7 +64,7 @@ class Placements:
             ids = self._catalogue.bundles[number].items
             items = np.array(snapshot.items.known_rows(ids), np.intp)
             is_trained = number < len(snapshot.bundles) and not snapshot.unproven[number]
-            kept = _share_kept(snapshot.items_of(number), items, len(ids)) if is_trained else 0.0
+            kept = _share_kept(snapshot, number, items, len(ids)) if is_trained else 0.0
             if kept == 1:
                 self._placed.pop(number, None)
             else:
@@ -92,9 +95,11 @@ def traits(snapshot: Snapshot, items: Rows) -> Floats:
     return np.array([1, np.log1p(len(items)), np.log1p(demand)])
 
 
-def _share_kept(trained: Rows, known_now: Rows, size_now: int) -> float:
+def _share_kept(snapshot: Snapshot, number: int, known_now: Rows, size_now: int) -> float:
     """The Jaccard index of a bundle's old and new contents."""
+    trained = snapshot.items_of(number)
     if len(trained) == 0:
-        return 1.0  # it was trained on its buyers alone, and describing it does not change it
+        # If it was trained on its buyers alone, describing it does not change it.
+        return float(snapshot.popularity[number] > 0 or len(known_now) == 0)
     common = len(set(trained.tolist()).intersection(known_now.tolist()))
     return common / (len(trained) + size_now - common)

@@ -162,7 +162,11 @@ class Ranker:
         if query.popularity_weight:
             scores += query.popularity_weight * self.prior[rows]
         if query.bonus is not None:
-            scores += query.bonus[rows]
+            bonus, unknown = query.bonus, self.placements.unknown
+            if len(unknown):
+                bonus = bonus.copy()
+                bonus[unknown] += self.placements.reprieve * (bonus[unknown] > 0)
+            scores += bonus[rows]
         return scores
 
     def _candidates(self, index: Index, query: Query, allowed: Mask, k: int) -> Rows | None:

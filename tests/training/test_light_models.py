@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import leaky_relu, normalize
 from torch.testing import assert_close
 
-from training.learning.batches import Batch
+from training.learning.batches import Batch, Distinct
 from training.learning.graph import Graph
 from training.learning.prototypes import sinkhorn
 from training.models import calbrec, crosscbr
@@ -23,7 +23,7 @@ def build(kind, settings, data):
 
 
 def loss_of(model):
-    return model.loss(BATCH, torch.tensor([NEGATIVES]))
+    return model.loss(BATCH, torch.tensor([NEGATIVES]), *map(Distinct.of, BATCH[:2]))
 
 
 def dense(matrix):

@@ -25,6 +25,18 @@ class Batch(NamedTuple):
         return torch.randint(population, (len(self.users), count), device=self.users.device)
 
 
+class Distinct(NamedTuple):
+    """A batch's rows without their repeats. Finding them waits for a GPU, so no step does it."""
+
+    rows: Tensor
+    where: Tensor  # each of the batch's rows, among those
+    counts: Tensor
+
+    @classmethod
+    def of(cls, rows: Tensor) -> "Distinct":
+        return cls(*rows.unique(return_inverse=True, return_counts=True))
+
+
 def deal(users: Tensor, targets: Tensor, weights: Tensor, steps: int) -> list[Batch | None]:
     """One batch for each step, which together hold every edge, or in a team a random share.
 

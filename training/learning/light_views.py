@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from training.learning import losses
-from training.learning.batches import Batch, deal
+from training.learning.batches import Batch, Distinct, deal
 from training.learning.encoders import LightEncoder
 from training.learning.graph import Graph, gather
 from training.learning.spaces import InnerProductSpace
@@ -30,7 +30,7 @@ class LightViews(TwoViews[SettingsT, InnerProductSpace, LightEncoder]):
     def new_encoder(self) -> LightEncoder: ...
 
     @abstractmethod
-    def loss(self, batch: Batch, negatives: Tensor) -> Tensor:
+    def loss(self, batch: Batch, negatives: Tensor, users: Distinct, bundles: Distinct) -> Tensor:
         """For a batch of user–bundle edges and one sampled bundle for each, with both views on."""
 
     @property
@@ -51,11 +51,12 @@ class LightViews(TwoViews[SettingsT, InnerProductSpace, LightEncoder]):
             view.connect(self.edge_dropout)
         first, *others = self.views.values()
         edges = first.graph
-        for batch in deal(edges.rows, edges.columns, edges.weights, steps):
-            assert batch is not None
+        batches = [b for b in deal(edges.rows, edges.columns, edges.weights, steps) if b]
+        distinct = [(Distinct.of(batch.users), Distinct.of(batch.targets)) for batch in batches]
+        for batch, sides in zip(batches, distinct, strict=True):
             negatives = edges.sample_unlinked(batch.users)
             if others:
-                yield self.loss(batch, negatives)
+                yield self.loss(batch, negatives, *sides)
             else:  # a view by itself is plain LightGCN on its own graph
                 users, _, neighbours = first(self.users)
                 yield ranking_loss([(users, neighbours)], batch, negatives)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from training.learning.batches import Distinct
 from training.learning.graph import gather, unit
 
 
@@ -38,16 +39,16 @@ def info_nce(first: Tensor, second: Tensor, temperature: float, group: int) -> T
     return torch.cat([-(a @ b.T).log_softmax(-1).diagonal() for a, b in groups])
 
 
-def batch_info_nce(first: Tensor, second: Tensor, rows: Tensor, temperature: float) -> Tensor:
+def batch_info_nce(first: Tensor, second: Tensor, rows: Distinct, temperature: float) -> Tensor:
     """`info_nce` of these rows of two tables, with the whole batch as one group.
 
     A batch repeats its popular rows, so each is scored once and counted as often as it occurs.
     """
-    distinct, where, counts = rows.unique(return_inverse=True, return_counts=True)
+    distinct, where, counts = rows
     a, b = unit(gather(first, distinct)), unit(gather(second, distinct))
     log_counts = counts.to(a.dtype).log()
     logits = torch.addmm(log_counts, a, b.T, alpha=1 / temperature)
-    own = torch.arange(len(distinct), device=rows.device)
+    own = torch.arange(len(distinct), device=distinct.device)
     each = functional.cross_entropy(logits, own, reduction="none") + log_counts
     return gather(each.unsqueeze(1), where).squeeze(-1)
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from storage.records import Kind
 from training.dataset import Dataset
 from training.learning.adapter import Adapter
-from training.learning.batches import Batch
+from training.learning.batches import Batch, Distinct
 from training.learning.encoders import LightEncoder
 from training.learning.graph import gather
 from training.learning.light_views import PUBLISHED_TRAINING, LightViews, ranking_loss
@@ -55,14 +55,13 @@ class CALBRec(LightViews[Settings]):
     def vectors(self) -> dict[Kind, Vectors]:
         return self._adapt()[0]
 
-    def loss(self, batch: Batch, negatives: Tensor) -> Tensor:
+    def loss(self, batch: Batch, negatives: Tensor, users: Distinct, bundles: Distinct) -> Tensor:
         """L_BPR + λ′·L_proto + γ·L_m."""
         settings = self.settings
         vectors, patterns = self._adapt()
         loss = ranking_loss([(v.users, v.bundles) for v in vectors.values()], batch, negatives)
         if settings.prototype_weight:
-            rows = batch.targets.unique()
-            bundle, item = (gather(view.bundles, rows) for view in vectors.values())
+            bundle, item = (gather(view.bundles, bundles.rows) for view in vectors.values())
             agreement = prototype_loss(
                 bundle, item, self.prototypes, settings.prototype_temperature
             )

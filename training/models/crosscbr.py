@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.learning import losses
-from training.learning.batches import Batch
+from training.learning.batches import Batch, Distinct
 from training.learning.encoders import LightEncoder
 from training.learning.light_views import PUBLISHED_TRAINING, LightViews, ranking_loss
 from training.learning.two_views import TwoViewSettings
@@ -37,13 +37,13 @@ class CrossCBR(LightViews[Settings]):
         weights = [1.0] * self.settings.layers
         return LightEncoder(weights, unit_layers=True, message_dropout=self.message_dropout)
 
-    def loss(self, batch: Batch, negatives: Tensor) -> Tensor:
+    def loss(self, batch: Batch, negatives: Tensor, users: Distinct, bundles: Distinct) -> Tensor:
         """L_BPR + λ₁·(L_U + L_B)/2. The optimiser's weight decay is the L2 term."""
         bundle, item = self.vectors().values()
         pooled = functional.dropout(item.bundles, self.message_dropout)
         temperature = self.settings.contrast_temperature
-        users = losses.batch_info_nce(item.users, bundle.users, batch.users, temperature)
-        bundles = losses.batch_info_nce(pooled, bundle.bundles, batch.targets, temperature)
-        contrast = losses.weighted_mean((users + bundles) / 2, batch.weights)
+        of_users = losses.batch_info_nce(item.users, bundle.users, users, temperature)
+        of_bundles = losses.batch_info_nce(pooled, bundle.bundles, bundles, temperature)
+        contrast = losses.weighted_mean((of_users + of_bundles) / 2, batch.weights)
         views = [(bundle.users, bundle.bundles), (item.users, pooled)]
         return ranking_loss(views, batch, negatives) + self.settings.contrast_weight * contrast

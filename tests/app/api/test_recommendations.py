@@ -270,6 +270,23 @@ def test_a_cart_answer_says_what_each_bundle_adds(trained, planted):
         assert entry["adds"] == [i for i in planted.contents[entry["bundle_id"]] if i not in had]
 
 
+def test_a_cart_brings_up_a_bundle_whose_items_are_all_new(trained):
+    items = [f"new{n}" for n in range(5)]
+    trained.ok("PUT", "/bundles/kit", {"items": items})
+    assert ids(cart(trained, items=items[:4], user_id="u0-0", k=1)) == ["kit"]
+    assert ids(cart(trained, items=[*items[:4], "i0-0"], k=1)) == ["kit"]
+    assert trained.top("u0-0", k=1000)[-1] == "kit"
+
+
+def test_a_draft_that_gets_its_items_after_training_is_placed_by_them(trained):
+    trained.ok("PUT", "/bundles/draft", {"title": "Draft"})
+    assert trained.train()["promoted"]
+    items = {"items": ["i2-0", "i2-1", "i2-2"]}
+    trained.ok("PUT", "/bundles", [{"bundle_id": id_} | items for id_ in ("draft", "twin")])
+    scores = {e["bundle_id"]: e["score"] for e in trained.answer("u2-0", k=1000)["bundles"]}
+    assert scores["draft"] == pytest.approx(scores["twin"], abs=1e-4)
+
+
 def test_unknown_ids_do_not_change_a_carts_answer(trained):
     plain = cart(trained, items=["i3-0"])["bundles"]
     assert cart(trained, items=["i3-0", "x"], bundles=["x", "y", "z"])["bundles"] == plain
