@@ -60,6 +60,7 @@ def test_equations_7_and_12(planted, monkeypatch, epoch, mutual_is_on):
         "alpha": 0.7,
     }
     settings |= {"bundle_curvature": 4, "item_curvature": 2, "margin": 1.5, "temperature": 1}
+    settings |= {"full_margin_from": 1}
     model, loss, edges, masked = first_step(planted.dataset(), monkeypatch, epoch, **settings)
     bundle, item = (model.views[kind](model.users) for kind in ("bundle", "item"))
 
@@ -101,3 +102,8 @@ def test_only_important_edges_are_masked_and_they_carry_no_message(planted, monk
 
 def test_without_masking_no_edge_is_masked(planted, monkeypatch):
     assert first_step(planted.dataset(), monkeypatch, 1, mask_weight=0)[3] == []
+
+
+def test_the_margin_narrows_for_a_small_catalogue():
+    margins = [Settings().margin_for(bundles) for bundles in (5, 1000, 4000, 10**6)]
+    assert margins == pytest.approx([0.5, 0.75, 1.5, 1.5])

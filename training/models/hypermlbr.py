@@ -30,6 +30,7 @@ class _Distances(NamedTuple):
 class HyperMLBR(TwoViews[Settings, MetricSpace, Encoder]):
     def __init__(self, data: Dataset, settings: Settings, device: torch.device) -> None:
         super().__init__(data, settings, device)
+        self._margin = settings.margin_for(len(data.bundles))
         if "item" in self.views:
             self._mask_probability = torch.as_tensor(
                 _mask_probability(data, settings), device=device
@@ -100,13 +101,11 @@ class HyperMLBR(TwoViews[Settings, MetricSpace, Encoder]):
         positive = [to_target.square() for to_target, _ in distances]
         negative = [to_negatives.square() for _, to_negatives in distances]
         loss = settings.joint_weight * losses.margin_ranking(
-            sum(positive[1:], positive[0]), sum(negative[1:], negative[0]), settings.margin
+            sum(positive[1:], positive[0]), sum(negative[1:], negative[0]), self._margin
         )
         if settings.per_view_weight:
             for pair in zip(positive, negative, strict=True):
-                loss = loss + settings.per_view_weight * losses.margin_ranking(
-                    *pair, settings.margin
-                )
+                loss = loss + settings.per_view_weight * losses.margin_ranking(*pair, self._margin)
         return loss
 
     def _mutual_loss(self, distances: dict[Kind, _Distances]) -> Tensor:
@@ -142,7 +141,7 @@ class HyperMLBR(TwoViews[Settings, MetricSpace, Encoder]):
         positive, negative = _distances(
             self.views["item"].space, vectors.users, vectors.neighbours, masked, negatives
         )
-        loss = losses.margin_ranking(positive.square(), negative.square(), self.settings.margin)
+        loss = losses.margin_ranking(positive.square(), negative.square(), self._margin)
         return losses.weighted_mean(loss, masked.weights)
 
 

@@ -1,5 +1,6 @@
 """HyperMLBR's settings, and its two presets."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -22,6 +23,7 @@ class Settings(TwoViewSettings):
     edge_dropout: float = Field(0.5, ge=0, lt=1, description="On all graphs, drawn each epoch")
 
     margin: float = Field(1.5, ge=0, description="μ")
+    full_margin_from: int = Field(4000, ge=1, description="With fewer bundles, μ is narrower")
     negatives: int = Field(256, ge=1, description="Sampled bundles or items for each edge")
     joint_weight: float = Field(1, ge=0, description="Of the ranking loss on d_B² + d_I²")
     per_view_weight: float = Field(0, ge=0, description="Of the ranking loss on each view alone")
@@ -41,6 +43,10 @@ class Settings(TwoViewSettings):
     contrast_temperature: float = Field(0.25, gt=0, description="Of that term")
     contrast_group: int = Field(256, ge=2, description="Rows that are each other's negatives in it")
 
+    def margin_for(self, bundles: int) -> float:
+        """A margin that suits thousands of bundles blurs the order of a few hundred."""
+        return self.margin * min(max(math.sqrt(bundles / self.full_margin_from), 1 / 3), 1.0)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.mask_low > self.mask_high:
@@ -54,6 +60,7 @@ DEFAULT = Settings()
 PAPER = Settings(
     encoder="convolution",
     unit_bundles=True,
+    full_margin_from=1,
     initial_norm=1,
     bundle_curvature=2,
     item_curvature=1,
