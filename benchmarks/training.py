@@ -28,7 +28,8 @@ def main() -> None:
         )
     for name in ("recall@20", "ndcg@20"):
         values = [run[name] for run in runs]
-        print(f"{name}: {statistics.mean(values):.4f} ± {statistics.pstdev(values):.4f}")
+        spread = statistics.stdev(values) if len(values) > 1 else 0
+        print(f"{name}: {statistics.mean(values):.4f} ± {spread:.4f}")
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     print(f"peak memory: {peak * (1 if sys.platform == 'darwin' else 1024) / 1e6:,.0f} MB")
 

@@ -11,6 +11,7 @@ from serving.history import History
 from serving.overlap import item_shares
 from serving.ranker import Ranker
 from serving.second_stage import LINK_KINDS, Edges
+from serving.snapshot import View
 
 _REASONS = 3
 _KINDS = ("bundle", "item")
@@ -32,12 +33,7 @@ def explain(ranker: Ranker, user: str | None, history: History, rows: Rows) -> l
     edges = {kind: ranker.known_edges(history, kind) for kind in _KINDS}
     ids = {kind: [snapshot.vocabulary(kind).ids[r] for r in edges[kind].rows] for kind in _KINDS}
     views = [
-        (
-            view,
-            points,
-            view.metric.query(view.users.place(user_row, *edges[view.kind])),
-            view.metric.query(view.users.place_without_each(user_row, *edges[view.kind])),
-        )
+        (view, points, *_queries(view, user_row, edges))
         for view, points in zip(snapshot.views, ranker.points(rows)[0], strict=True)
     ]
     explanations = []
@@ -46,13 +42,26 @@ def explain(ranker: Ranker, user: str | None, history: History, rows: Rows) -> l
         for view, points, whole, without_each in views:
             score = view.metric.score(points[number, None] @ whole)
             distances[view.kind] = view.metric.distance(float(score[0]))
-            losses.append((view.kind, score - view.metric.score(without_each @ points[number])))
+            for kind, queries in without_each.items():
+                losses.append((kind, score - view.metric.score(queries @ points[number])))
         totals = {"bundle": defaultdict[str, float](float), "item": defaultdict(float, shared)}
         for kind, lost in losses:
             for id_, loss in zip(ids[kind], lost.tolist(), strict=True):
                 totals[kind][id_] += loss
         explanations.append(Explanation(distances, {k: _strongest(totals[k]) for k in _KINDS}))
     return explanations
+
+
+def _queries(
+    view: View, user: int | None, edges: dict[str, Edges]
+) -> tuple[Floats, dict[str, Floats]]:
+    """The user's query in one view; and by kind, what it would be without each edge."""
+    vector = view.users.place(user, edges[view.kind], edges["bundle"])
+    shifts = {"bundle": view.users.shifts_without_each_bundle(user, edges["bundle"])}
+    shifts[view.kind] = shifts.get(view.kind, 0) + view.users.shifts_without_each_own(
+        edges[view.kind]
+    )
+    return view.metric.query(vector), {k: view.metric.query(vector + s) for k, s in shifts.items()}
 
 
 def _strongest(contributions: dict[str, float]) -> list[Reason]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from serving.arrays import Floats, Rows, unit
+from serving.second_stage import Edges
 
 
 @dataclass(frozen=True)
@@ -16,23 +17,43 @@ class UserPlacer:
     """
 
     offsets: Floats  # one for each trained user
-    newcomer: Floats  # the offset of everyone else
+    newcomer: Floats  # where the offset of everyone else starts
+    takers: Floats  # for each bundle, how the offsets of those who took it differ from that
     messages: Floats
     reach: float
 
-    def place(self, user: int | None, rows: Rows, weights: Floats) -> Floats:
-        return self._from_sum(user, weights @ self.messages[rows])
+    def place(self, user: int | None, own: Edges, bundles: Edges) -> Floats:
+        """`own` are the history's edges of this view's kind."""
+        return self._offset(user, bundles) + self.reach * unit(
+            own.weights @ self.messages[own.rows]
+        )
 
-    def place_without_each(self, user: int | None, rows: Rows, weights: Floats) -> Floats:
-        """One vector for each edge of the history: where the user would be without it."""
-        parts = weights[:, None] * self.messages[rows]
-        return self._from_sum(user, parts.sum(axis=0) - parts)
+    def shifts_without_each_own(self, own: Edges) -> Floats:
+        """For each edge of this view's kind, how the vector would move for lack of its message."""
+        parts = own.weights[:, None] * self.messages[own.rows]
+        total = parts.sum(axis=0)
+        return self.reach * (unit(total - parts) - unit(total))
 
-    def _from_sum(self, user: int | None, total: Floats) -> Floats:
-        vector: Floats = (
-            self.newcomer if user is None else self.offsets[user]
-        ) + self.reach * unit(total)
-        return vector
+    def shifts_without_each_bundle(self, user: int | None, bundles: Edges) -> Floats:
+        """For each bundle, how the offset would move without it. A trained user's would not."""
+        parts = bundles.weights[:, None] * self.takers[bundles.rows]
+        if user is not None:
+            return np.zeros_like(parts)
+        rest = np.maximum(bundles.weights.sum() - bundles.weights, 1)[:, None]
+        shifts: Floats = (
+            self.newcomer + (parts.sum(axis=0) - parts) / rest - self._offset(None, bundles)
+        )
+        return shifts
+
+    def _offset(self, user: int | None, bundles: Edges) -> Floats:
+        """A newcomer has no trained offset, so they borrow from those who took the same bundles."""
+        if user is not None:
+            trained: Floats = self.offsets[user]
+            return trained
+        borrowed: Floats = (
+            bundles.weights @ self.takers[bundles.rows] / max(bundles.weights.sum(), 1)
+        )
+        return self.newcomer + borrowed
 
 
 @dataclass(frozen=True)

@@ -78,9 +78,11 @@ class Ranker:
         edges = {kind: self.known_edges(history, kind) for kind in ("bundle", "item")}
         vectors, is_known = [], False
         for view in snapshot.views:
-            rows, weights = edges[view.kind]
+            rows = edges[view.kind].rows
             is_known = is_known or bool(view.users.messages[rows, 0].any())
-            vectors.append(view.metric.query(view.users.place(row, rows, weights)))
+            vectors.append(
+                view.metric.query(view.users.place(row, edges[view.kind], edges["bundle"]))
+            )
         blend = blend or self.blend_for(history)
         shares = item_shares(self.catalogue, history.items) if blend.overlap else None
         if not vectors or not (is_known or shares):

@@ -34,6 +34,7 @@ def arrays(snapshot: Snapshot) -> dict[str, np.ndarray]:
             f"{view.kind}.points": view.points,
             f"{view.kind}.offsets": view.users.offsets,
             f"{view.kind}.newcomer": view.users.newcomer,
+            f"{view.kind}.takers": view.users.takers,
             f"{view.kind}.messages": view.users.messages,
             f"{view.kind}.items": view.bundles.items,
             f"{view.kind}.item_weights": view.bundles.weights,
@@ -119,7 +120,7 @@ def _load_view(
         metrics.from_description(metric),
         array("vectors"),
         array("points"),
-        UserPlacer(array("offsets"), array("newcomer"), array("messages"), reach),
+        UserPlacer(array("offsets"), array("newcomer"), array("takers"), array("messages"), reach),
         BundlePlacer(array("items"), array("item_weights"), bundle_length),
     )
 

@@ -13,6 +13,9 @@ from training.dataset import Dataset
 from training.fitted import DivergedError, Fitted, FittedView
 from training.links import build_links
 
+# Every bundle counts as also taken by this many average users, so that a few say little.
+_AVERAGE_TAKERS = 10
+
 
 def export(
     fitted: Fitted, data: Dataset, manifest: Manifest, first_new: int | None = None
@@ -53,12 +56,15 @@ def keep_users(snapshot: Snapshot, users: list[str]) -> Snapshot:
 def _export_view(view: FittedView, data: Dataset) -> View:
     edges = data.bundle_edges if view.kind == "bundle" else data.item_edges
     offsets = view.users - np.float32(view.reach) * unit(edges @ view.messages)
+    newcomer = offsets.mean(axis=0)
+    counts: Floats = data.bundle_edges.sum(axis=0)[:, None]
+    takers = data.bundle_edges.T @ (offsets - newcomer) / (counts + _AVERAGE_TAKERS)
     return View(
         view.kind,
         view.metric,
         view.bundles,
         view.metric.points(view.bundles),
-        UserPlacer(offsets, offsets.mean(axis=0), view.messages, view.reach),
+        UserPlacer(offsets, newcomer, takers, view.messages, view.reach),
         _bundle_placer(view, data),
     )
 

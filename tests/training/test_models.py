@@ -8,6 +8,7 @@ import torch
 
 from serving import snapshot_files
 from serving.catalogue import Catalogue
+from serving.history import History
 from serving.ranker import Ranker
 from serving.snapshot import Manifest
 from storage.errors import InputError
@@ -176,3 +177,15 @@ def test_a_bad_recipe_is_explained(recipe, message):
 def test_a_missing_gpu_is_explained(planted):
     with pytest.raises(InputError, match="no such GPU"):
         models.fit(Recipe(), planted.dataset(), device="cuda:99")
+
+
+def test_a_newcomer_borrows_the_offsets_of_those_who_took_their_bundles(planted):
+    ranker = ranker_for(planted, RECIPES["default"])
+    snapshot, history = ranker.snapshot, History({"b3-0": 1.0, "b3-1": 1.0})
+    placer = snapshot.views[1].users
+    mean, borrowed = placer.offsets.mean(axis=0), []
+    for bundle in history.bundles:
+        takers = snapshot.users.known_rows(u for u, b in planted.bundles.items() if bundle in b)
+        borrowed.append((placer.offsets[takers] - mean).sum(axis=0) / (len(takers) + 10))
+    vector = placer.place(None, *(ranker.known_edges(history, kind) for kind in ("item", "bundle")))
+    np.testing.assert_allclose(vector, mean + np.mean(borrowed, axis=0), atol=1e-5)
