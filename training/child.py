@@ -83,6 +83,8 @@ def load(function: str) -> Any:
 def _main(function: str, task: object, sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     when_parent_dies(lambda: os._exit(1))
+    # A job shares its cores with the API, and then OpenMP's spinning threads slow it several times.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         sender.send(("result", load(function)(task, lambda p: sender.send(("progress", p)))))
     except HyperbundleError as error:

@@ -45,8 +45,6 @@ def _under_torchrun() -> None:
 
 
 def main() -> None:
-    # OpenMP's threads spin while they wait, which slows training several times on shared cores.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         if "TORCHELASTIC_RUN_ID" in os.environ:
             _under_torchrun()
