@@ -6,7 +6,7 @@ from tests.backends.programs import wait_for
 from tests.service import QUICK
 
 # Long enough for a job to be caught at it.
-SLOW = {"epochs": 150, "patience": 150}
+SLOW = {"epochs": 150, "unvalidated_epochs": 150, "patience": 150}
 
 
 class Operator:
