@@ -17,8 +17,6 @@ from training.learning.model import Model, TrainerSettings
 from training.learning.optimiser import Optimiser
 from training.learning.validation import Validator
 
-__all__ = ["choose_device", "follow", "train"]
-
 
 class _Work(NamedTuple):
     kind: type[Model]

@@ -9,6 +9,7 @@ from storage.errors import InputError
 from training.dataset import Case, Dataset
 from training.fitted import Fitted, ModelSettings, Recipe, Report, problems_of
 from training.learning import trainer
+from training.learning.devices import choose_device
 from training.learning.model import Model, TrainerSettings
 from training.models import calbrec, crosscbr, hypermlbr, hypermlbr_settings
 
@@ -61,7 +62,7 @@ def fit(
     if model is None or not data.is_learnable:
         return Fitted()
     assert isinstance(settings, TrainerSettings)
-    chosen = trainer.choose_device(device)
+    chosen = choose_device(device)
     return trainer.train(
         model,
         settings,
