@@ -5,10 +5,9 @@ import subprocess
 from contextlib import contextmanager
 from functools import partial
 
-import httpx
-
+from tests.backends.clients import client_for
 from tests.backends.programs import find, free_port, started, wait_for
-from tests.service import ADMIN_KEY, bearer
+from tests.service import ADMIN_KEY
 
 COMMAND = find("hyperbundle")
 running = partial(started, "hyperbundle")
@@ -20,9 +19,7 @@ def serving(*options):
     port, environment = free_port(), os.environ | {"HYPERBUNDLE_ADMIN_KEY": ADMIN_KEY}
     with (
         running("serve", "--port", port, *options, env=environment) as process,
-        httpx.Client(
-            base_url=f"http://127.0.0.1:{port}", headers=bearer(ADMIN_KEY), timeout=60
-        ) as client,
+        client_for(f"http://127.0.0.1:{port}", ADMIN_KEY) as client,
     ):
         wait_for(lambda: client.get("/readyz").is_success)
         yield process, client

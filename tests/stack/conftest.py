@@ -7,14 +7,13 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-import httpx
 import pytest
 
 from storage import catalogue, log
 from storage.database import Database
+from tests.backends.clients import client_for
 from tests.backends.programs import wait_for
 from tests.planted import plant
-from tests.service import bearer
 from tests.stack.compose import Stack
 from tests.stack.operator import Operator
 from tests.stack.shop import ONE_ORDER, Traffic
@@ -35,7 +34,7 @@ def stack():
 
 def _client(stack, address, port):
     url, key = f"http://{address}:{stack.ports[port]}", stack.secret("admin_key")
-    return httpx.Client(base_url=url, headers=bearer(key), timeout=60)
+    return client_for(url, key)
 
 
 @pytest.fixture(scope="module")
