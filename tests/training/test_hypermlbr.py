@@ -95,7 +95,8 @@ def test_only_important_edges_are_masked_and_they_carry_no_message(planted, monk
         if any(item in planted.contents[bundle] for bundle in planted.bundles[user])
     }
     assert set(masked) == important
-    propagated = model.views["item"].encoder._adjacency.matrix.to_dense().nonzero().tolist()
+    view = model.views["item"]
+    propagated = view.encoder._adjacency(torch.eye(len(view.table))).nonzero().tolist()
     assert len(propagated) == data.item_edges.nnz - len(important)
     assert important.isdisjoint(map(tuple, propagated))
 

@@ -39,8 +39,8 @@ class OneHopEncoder(Encoder):
 
     def forward(self, users: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
         return (
-            users.add(unit(self._adjacency(others)), alpha=self.reach),
-            others.add(unit(self._adjacency.transposed()(users)), alpha=self.reach),
+            unit(self._adjacency(others), self.reach).add_(users),
+            unit(self._adjacency.transposed()(users), self.reach).add_(others),
         )
 
     def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
@@ -77,7 +77,7 @@ class LightEncoder(Encoder):
     def combine(self, layers: Sequence[Tensor]) -> Tensor:
         total = layers[0]
         for weight, layer in zip(self.weights, layers[1:], strict=True):
-            total = total.add(unit(layer) if self.unit_layers else layer, alpha=weight)
+            total = (unit(layer, weight) if self.unit_layers else weight * layer).add_(total)
         return total
 
     def forward(self, users: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
@@ -112,21 +112,15 @@ class ConvolutionEncoder(Encoder):
         self.biases = nn.ParameterList(torch.zeros(dimension) for _ in range(layers))
 
     def connect(self, graph: Graph, kept: Tensor) -> None:
-        self._adjacency = graph.symmetric(kept, self_loops=1)
-        self._self_loops = 1 / (torch.cat(graph.degrees(kept)).unsqueeze(1) + 1)
+        self._adjacency = graph.joined(kept)
 
     def forward(self, users: Tensor, others: Tensor) -> tuple[Tensor, Tensor]:
-        split = len(users)
         nodes = torch.cat([users, others])
         for weight, bias in zip(self.weights, self.biases, strict=True):
             mapped = nodes @ functional.dropout(weight, self.weight_dropout, self.training).T
-            nodes = self.space.add_bias(mapped, bias)
-            neighbours = [
-                self._adjacency(nodes[split:]),
-                self._adjacency.transposed()(nodes[:split]),
-            ]
-            nodes = (torch.cat(neighbours) + self._self_loops * nodes).relu()
-        return nodes[:split], nodes[split:]
+            nodes = self._adjacency(self.space.add_bias(mapped, bias)).relu_()
+        users, others = nodes.split([len(users), len(others)])
+        return users, others
 
     def fold_in(self, users: Tensor, others: Tensor) -> tuple[Tensor, float]:
         """An approximation: a user lies among what they took."""

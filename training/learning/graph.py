@@ -1,22 +1,41 @@
 """Sparse bipartite graphs on a device, and products with them."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from training.dataset import Matrix
 
 _REDRAWS = 3
 
 
+class SparseRows(NamedTuple):
+    """A matrix in CSR form."""
+
+    starts: Tensor
+    columns: Tensor
+    values: Tensor
+
+    @classmethod
+    def of(cls, rows: Tensor, columns: Tensor, values: Tensor, height: int) -> "SparseRows":
+        starts = torch.searchsorted(rows, torch.arange(height, device=rows.device))
+        return cls(starts, columns, values)
+
+    def times(self, dense: Tensor) -> Tensor:
+        """Several times quicker on a CPU than a product with torch's own sparse tensors."""
+        return functional.embedding_bag(
+            self.columns, dense.detach(), self.starts, mode="sum", per_sample_weights=self.values
+        )
+
+
 class Operator(NamedTuple):
     """A constant sparse matrix, with its transpose stored for the backward pass."""
 
-    matrix: Tensor
-    transpose: Tensor
+    matrix: SparseRows
+    transpose: SparseRows
 
     def __call__(self, dense: Tensor) -> Tensor:
         product: Tensor = _Product.apply(self.matrix, self.transpose, dense)
@@ -60,14 +79,27 @@ class Graph:
         degrees = _sum_by(self.columns, self.weights, self.shape[1])
         return torch.where(degrees > 0, degrees.rsqrt(), 0)
 
-    def symmetric(self, kept: Tensor, self_loops: float = 0) -> Operator:
+    def symmetric(self, kept: Tensor) -> Operator:
         """The kept edges, each divided by √(deg row · deg column)."""
-        weights = self.weights * kept
         row_degrees, column_degrees = self.degrees(kept)
-        degrees = (row_degrees[self.rows] + self_loops) * (
-            column_degrees[self.columns] + self_loops
+        degrees = row_degrees[self.rows] * column_degrees[self.columns]
+        return self._operator(self.weights * degrees.rsqrt(), kept)
+
+    def joined(self, kept: Tensor) -> Operator:
+        """`symmetric` with self-loops, on one table that holds the rows and then the columns."""
+        size = sum(self.shape)
+        loops = torch.arange(size, device=kept.device)
+        left, right, weights = (
+            self.rows[kept],
+            self.columns[kept] + self.shape[0],
+            self.weights[kept],
         )
-        return self._operator(weights * degrees.rsqrt(), kept)
+        rows, order = torch.cat([left, right, loops]).sort(stable=True)
+        columns = torch.cat([right, left, loops])[order]
+        weights = torch.cat([weights, weights, weights.new_ones(size)])[order]
+        scale = _sum_by(rows, weights, size).rsqrt()
+        matrix = SparseRows.of(rows, columns, weights * scale[rows] * scale[columns], size)
+        return Operator(matrix, matrix)
 
     def mean(self, kept: Tensor) -> Operator:
         """Averages, for each row, the columns that kept edges join it to."""
@@ -86,11 +118,10 @@ class Graph:
     def _operator(self, values: Tensor, kept: Tensor) -> Operator:
         edges = kept.nonzero().squeeze(1)
         by_column = self._by_column[kept[self._by_column]]
+        rows, columns, (height, width) = self.rows, self.columns, self.shape
         return Operator(
-            _csr(self.rows[edges], self.columns[edges], values[edges], self.shape),
-            _csr(
-                self.columns[by_column], self.rows[by_column], values[by_column], self.shape[::-1]
-            ),
+            SparseRows.of(rows[edges], columns[edges], values[edges], height),
+            SparseRows.of(columns[by_column], rows[by_column], values[by_column], width),
         )
 
 
@@ -99,9 +130,9 @@ def gather(table: Tensor, rows: Tensor) -> Tensor:
     return table.index_select(0, rows.flatten()).view(*rows.shape, table.shape[1])
 
 
-def unit(vectors: Tensor) -> Tensor:
-    """Each vector at length 1; a zero vector stays zero."""
-    result: Tensor = _Unit.apply(vectors)
+def unit(vectors: Tensor, length: float = 1) -> Tensor:
+    """Each vector at that length; a zero vector stays zero."""
+    result: Tensor = _Unit.apply(vectors, length)
     return result
 
 
@@ -114,45 +145,32 @@ class _Unit(torch.autograd.Function):
     """Half the memory traffic of `normalize`, which matters on whole tables."""
 
     @staticmethod
-    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+    def forward(ctx: Any, vectors: Tensor, length: float) -> Tensor:
         lengths = torch.linalg.vector_norm(vectors, dim=-1, keepdim=True)
-        scale = torch.where(lengths > 1e-12, 1 / lengths, 0)
-        result = vectors * scale
-        ctx.save_for_backward(result, scale)
-        return result
+        inverse = torch.where(lengths > 1e-12, 1 / lengths, 0)
+        scale = length * inverse
+        ctx.save_for_backward(vectors, inverse, scale)
+        return vectors * scale
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
-        result, scale = ctx.saved_tensors
-        radial = torch.linalg.vecdot(gradients[0], result).unsqueeze(-1)
-        return torch.addcmul(gradients[0], result, radial, value=-1).mul_(scale)
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        vectors, inverse, scale = ctx.saved_tensors
+        buffer = gradients[0] * vectors
+        radial = buffer.sum(-1, keepdim=True) * inverse * inverse
+        torch.addcmul(gradients[0], vectors, radial, value=-1, out=buffer)
+        return buffer.mul_(scale), None
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, matrix: Tensor, transpose: Tensor, dense: Tensor) -> Tensor:
+    def forward(ctx: Any, matrix: SparseRows, transpose: SparseRows, dense: Tensor) -> Tensor:
         ctx.transpose = transpose
-        return _multiply(matrix, dense)
+        return matrix.times(dense)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, _multiply(ctx.transpose, gradients[0])
-
-
-def _multiply(matrix: Tensor, dense: Tensor) -> Tensor:
-    """`matrix @ dense`, which would fill one table with zeros and copy it into another first."""
-    product = dense.new_empty(matrix.shape[0], dense.shape[1])
-    return torch.addmm(product, matrix, dense, beta=0, out=product)
+        return None, None, ctx.transpose.times(gradients[0].contiguous())
 
 
 def _sum_by(groups: Tensor, values: Tensor, size: int) -> Tensor:
     return values.new_zeros(size).index_add_(0, groups, values)
-
-
-def _csr(rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, ...]) -> Tensor:
-    starts = torch.searchsorted(rows, torch.arange(shape[0] + 1, device=rows.device))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        return torch.sparse_csr_tensor(
-            starts.int(), columns.int(), values, shape, check_invariants=False
-        )

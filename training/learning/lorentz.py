@@ -25,21 +25,22 @@ def exp_origin(v: Tensor, c: Tensor) -> Tensor:
     return torch.cat([r.cosh() / c.sqrt(), v * (r.sinh() / length)], -1)
 
 
-def log_origin(x: Tensor, c: Tensor) -> Tensor:
-    """log(x) = √K · arsinh(‖x₁…‖/√K) · x₁…/‖x₁…‖, the inverse of `exp_origin`."""
-    space = x[..., 1:]
-    length = _length(space) * c.sqrt()
-    return space * (length.asinh() / length)
+def add_bias(v: Tensor, bias: Tensor, c: Tensor) -> Tensor:
+    """log(exp(v) ⊕ exp(bias)): carry `bias` from the origin to exp(v), and follow it.
 
-
-def mobius_add(x: Tensor, bias: Tensor, c: Tensor) -> Tensor:
-    """x ⊕ exp(bias): carry the tangent vector `bias` from the origin to x, and follow it."""
-    root_k = c.rsqrt()
-    along = (x[..., 1:] * bias).sum(-1, keepdim=True) / root_k
-    carried = torch.cat([along, bias + x[..., 1:] * (along / (root_k + x[..., :1]))], -1)
-    length = _length(bias) / root_k  # carrying a vector keeps its length
-    r = length.clamp(max=MAX_RADIUS)
-    return r.cosh() * x + (r.sinh() / length) * carried
+    Every point on the way lies in the plane of v and `bias`, so only their two weights are
+    computed, from ‖v‖, ‖bias‖ and v·bias.
+    """
+    v_length, bias_length = _length(v) * c.sqrt(), _length(bias) * c.sqrt()
+    r, step = v_length.clamp(max=MAX_RADIUS), bias_length.clamp(max=MAX_RADIUS)
+    cosine = c * (v @ bias).unsqueeze(-1) / (v_length * bias_length)
+    # The spatial part of the moved point, along the directions of v and of the bias.
+    along_v = step.cosh() * r.sinh() + step.sinh() * cosine * (r.cosh() - 1)
+    along_bias = step.sinh()
+    squared = along_v.square() + 2 * along_v * along_bias * cosine + along_bias.square()
+    length = squared.clamp(min=_TINY).sqrt()
+    back = length.asinh() / length
+    return (v * (back * along_v / v_length)).addmm_(back * along_bias / bias_length, bias[None])
 
 
 def distance(x: Tensor, y: Tensor, c: Tensor) -> Tensor:

@@ -16,11 +16,14 @@ def important_edges(data: Dataset) -> Mask:
     sizes = np.diff(data.contents.indptr).astype(np.float64)
     work = np.cumsum(np.asarray(data.bundle_edges.astype(bool) @ sizes))
     cuts = np.flatnonzero(np.diff(work // _PAIRS_AT_ONCE)) + 1
-    flags = []
+    numbered = data.item_edges.astype(np.int64)
+    numbered.data = np.arange(1, numbered.nnz + 1)
+    important = np.zeros(numbered.nnz, bool)
     for start, stop in zip([0, *cuts], [*cuts, len(data.users)], strict=True):
         reached = data.bundle_edges[start:stop] @ data.contents
-        flags.append(np.isin(_edge_keys(data.item_edges[start:stop]), _edge_keys(reached)))
-    return np.concatenate(flags)
+        reached.data[:] = 1
+        important[numbered[start:stop].multiply(reached).data.astype(np.int64) - 1] = True
+    return important
 
 
 def density(item_edges: Matrix) -> Floats:
@@ -36,8 +39,3 @@ def mask_probability(s: Floats, low: float, high: float) -> Floats:
         return np.full_like(s, (low + high) / 2)
     probability: Floats = low + (s - s.min()) / (s.max() - s.min()) * (high - low)
     return probability
-
-
-def _edge_keys(matrix: Matrix) -> np.ndarray:
-    edges = matrix.tocoo()
-    return edges.row.astype(np.int64) * matrix.shape[1] + edges.col

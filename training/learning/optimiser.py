@@ -10,6 +10,7 @@ from torch import Tensor
 from training.dataset import Dataset
 from training.fitted import DivergedError
 from training.learning import team
+from training.learning.adam import Adam
 from training.learning.model import Model, TrainerSettings
 
 _BLOW_UP = 10
@@ -22,14 +23,14 @@ class Optimiser:
         self._steps = (
             math.ceil(edges / settings.batch_size) if settings.batch_size else settings.steps
         )
-        self._weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self._weights: list[Tensor] = [
+            weight for weight in model.parameters() if weight.requires_grad
+        ]
         self._averages = [weight.detach().clone() for weight in self._weights]
         # The loss is a mean, so a prior of fixed strength has to shrink as the data grow.
         scaled = settings.regularisation / edges
         self._decay = scaled if settings.weight_decay is None else settings.weight_decay
-        self._adam = torch.optim.Adam(
-            self._weights, settings.learning_rate, weight_decay=self._decay, fused=True
-        )
+        self._adam = Adam(self._weights, settings.learning_rate, self._decay)
         self._taken, self._first_loss, self._first_penalty = 0, 0.0, self._penalty()
 
     def run_epoch(self, epoch: int) -> float:
@@ -51,7 +52,7 @@ class Optimiser:
         return mean
 
     def step(self, loss: Tensor | None) -> None:
-        self._adam.zero_grad()
+        self._model.zero_grad()
         if loss is not None:
             loss.backward()
         team.average_gradients(self._weights)

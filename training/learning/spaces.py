@@ -63,8 +63,7 @@ class Hyperboloid(MetricSpace):
         return lorentz.exp_origin(tangent, self.curvature)
 
     def add_bias(self, tangent: Tensor, bias: Tensor) -> Tensor:
-        moved = lorentz.mobius_add(self.point(tangent), bias, self.curvature)
-        return lorentz.log_origin(moved, self.curvature)
+        return lorentz.add_bias(tangent, bias, self.curvature)
 
     def distance(self, x: Tensor, y: Tensor) -> Tensor:
         return lorentz.distance(x, y, self.curvature)

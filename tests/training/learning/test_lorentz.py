@@ -29,13 +29,12 @@ def with_time(v):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_exp_and_log(curvature, seed):
+def test_the_exponential_map(curvature, seed):
     c, reference = spaces(curvature)
     v = tangents(7, seed)
     x = lorentz.exp_origin(v, c)
     assert_close(x, reference.expmap0(with_time(v)))
     assert_close(lorentz.inner(x, x), torch.full((7, 1), -1 / curvature, dtype=torch.float64))
-    assert_close(lorentz.log_origin(x, c), v)
 
 
 def test_equation_8(curvature):
@@ -47,11 +46,19 @@ def test_equation_8(curvature):
 
 def test_mobius_addition(curvature):
     c, reference = spaces(curvature)
-    x, bias = lorentz.exp_origin(tangents(6, 0), c), tangents(1, 1)
-    carried = reference.transp0(x, with_time(bias).expand_as(x))
+    v, bias = tangents(6, 0), tangents(1, 1)
+    x = lorentz.exp_origin(v, c)
+    moved = reference.expmap(x, reference.transp0(x, with_time(bias).expand_as(x)))
     assert_close(
-        lorentz.mobius_add(x, bias[0], c), reference.expmap(x, carried), atol=1e-5, rtol=1e-5
+        lorentz.exp_origin(lorentz.add_bias(v, bias[0], c), c), moved, atol=1e-5, rtol=1e-5
     )
+
+
+def test_a_bias_of_zero_moves_nothing_but_can_learn(curvature):
+    c, v = spaces(curvature)[0], tangents(6, 0)
+    bias = torch.zeros(v.shape[1], dtype=v.dtype, requires_grad=True)
+    assert_close(lorentz.add_bias(v, bias, c), v)
+    assert gradcheck(lambda bias: lorentz.add_bias(v, bias, c), [bias])
 
 
 def test_gradients_match_finite_differences(curvature):
