@@ -25,6 +25,8 @@ class Validator:
     ) -> None:
         self._by_view = by_view
         known = [case for case in cases if case.user in data.users.rows]
+        if data.bundle_edges.nnz and not _any_taken(data, known):
+            known = []  # new bundles are placed only after training, so no epoch could find them
         self._cases = random.Random(0).sample(known, min(len(known), _MAX_USERS))
         self._bundles = data.bundles.ids
         self._hidden = torch.as_tensor(np.flatnonzero(~data.eligible), device=device)
@@ -43,7 +45,8 @@ class Validator:
         divergences = []
         for users, excluded in self._blocks:
             views = scorer(users)
-            lists["both"].append(self._best(torch.stack([*views.values()]).sum(0), excluded))
+            first, *others = views.values()
+            lists["both"].append(self._best(sum(others, first), excluded))
             if self._by_view and len(views) > 1:
                 divergences.append(_divergences(views["item"], views["bundle"]))
                 for kind, scores in views.items():
@@ -70,6 +73,11 @@ class Validator:
                 for case, rows in zip(self._cases, torch.cat(lists).tolist(), strict=True)
             ]
         )
+
+
+def _any_taken(data: Dataset, cases: Sequence[Case]) -> bool:
+    targets = {id_ for case in cases for id_ in case.targets}
+    return bool(data.taken[data.bundles.known_rows(targets)].any())
 
 
 def _divergences(first: Tensor, second: Tensor) -> Tensor:
