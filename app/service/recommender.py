@@ -61,7 +61,7 @@ class Recommender:
         return fresh
 
     def for_user(self, fresh: Freshness, options: UserOptions) -> Answer:
-        history, instant = self._history(fresh), now()
+        history, instant = self.history(fresh), now()
         excluded = history.excluded(instant, include_purchased=options.include_purchased)
         answer = self._answer(
             self._strategies(fresh).for_user(fresh.visitor, history), options, excluded
@@ -72,7 +72,7 @@ class Recommender:
 
     def for_cart(self, cart: Cart) -> Answer:
         fresh = self.refresh(cart.user_id)
-        history = self._history(fresh)
+        history = self.history(fresh)
         excluded = history.excluded(now(), include_purchased=cart.include_purchased)
         history.items |= dict.fromkeys(cart.items, FULL_EDGE)
         history.bundles |= {
@@ -108,7 +108,7 @@ class Recommender:
         self.model = ModelSlot(self._database, self._store, self.catalogue)
         self._popularity = Popularity(self._database, self.catalogue)
 
-    def _history(self, fresh: Freshness) -> History:
+    def history(self, fresh: Freshness) -> History:
         if fresh.revision is None:
             return History()
         return summarise(to_events(self.reader.events(fresh.visitor)), self.catalogue)
