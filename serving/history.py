@@ -27,7 +27,8 @@ class Event(NamedTuple):
     @property
     def at(self) -> int:
         """When it happened, as well as is known; never later than it was reported."""
-        return self.received_at if self.timestamp is None else min(self.timestamp, self.received_at)
+        timestamp, received_at = self.timestamp, self.received_at
+        return timestamp if timestamp is not None and timestamp < received_at else received_at
 
 
 class Bundles(Protocol):
@@ -70,7 +71,8 @@ class History:
 
 def summarise(events: Iterable[Event], catalogue: Bundles) -> History:
     """Map one visitor's events, in any order, to edges and exclusions."""
-    ordered = sorted(events, key=attrgetter("at", "position"))
+    ordered = sorted(events, key=attrgetter("position"))
+    ordered.sort(key=attrgetter("at"))  # two plain keys sort quicker than one of pairs
     history = History()
     for event in _without_refunded(_without_components(ordered, catalogue)):
         _, kind, target, type_, _, _, _ = event
@@ -148,6 +150,8 @@ def _refunded(refund: Event, purchases: list[Event], cancelled: set[Event]) -> l
 
 
 def _limit_weak_edges(edges: dict[str, float]) -> None:
+    if min(edges.values(), default=FULL_EDGE) == FULL_EDGE:
+        return
     weak = {id_: weight for id_, weight in edges.items() if weight < FULL_EDGE}
     total, limit = sum(weak.values()), WEAK_SHARE * max(len(edges) - len(weak), 1)
     if total > limit:

@@ -25,7 +25,7 @@ class UserPlacer:
     def place(self, user: int | None, own: Edges, bundles: Edges) -> Floats:
         """`own` are the history's edges of this view's kind."""
         return self._offset(user, bundles) + self.reach * unit(
-            own.weights @ self.messages[own.rows]
+            own.weights.dot(self.messages.take(own.rows, axis=0))
         )
 
     def shifts_without_each_own(self, own: Edges) -> Floats:

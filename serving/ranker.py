@@ -97,11 +97,12 @@ class Ranker:
 
     def known_edges(self, history: History, kind: str) -> Edges:
         edges, rows = edges_of(history, kind), self.snapshot.vocabulary(kind).rows
-        known = [id_ for id_ in edges if id_ in rows]
-        return Edges(
-            np.array([rows[id_] for id_ in known], np.intp),
-            np.array([edges[id_] for id_ in known], np.float32),
-        )
+        found = list(map(rows.get, edges))
+        weights = np.fromiter(edges.values(), np.float32, len(edges))
+        if None in found:
+            weights = weights[[row is not None for row in found]]
+            found = [row for row in found if row is not None]
+        return Edges(np.fromiter(found, np.intp, len(found)), weights)
 
     def rank(self, query: Query, allowed: Mask, k: int) -> Ranked:
         """The best k allowed bundles, by exact score; fewer only if fewer are allowed."""

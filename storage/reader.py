@@ -21,7 +21,11 @@ _LINEAGES = {
     "postgresql": "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), state.tableoid, "
     "(SELECT oid FROM pg_database WHERE datname = current_database()))",
 }
-_STATEMENT_TIMEOUT = "SET statement_timeout = '3s'"  # a locked table must not hold up the process
+_SET_UP = {
+    # Each write empties this connection's own page cache, but not the system's.
+    "sqlite": f"PRAGMA mmap_size = {2**31}",
+    "postgresql": "SET statement_timeout = '3s'",  # a locked table must not hold up the process
+}
 
 
 class Freshness(NamedTuple):
@@ -83,6 +87,5 @@ class Reader:
     def _connect(self) -> PoolProxiedConnection:
         self._connection = connection = self._engine.raw_connection()
         self._engine.dialect.set_isolation_level(self._driver_connection(), "AUTOCOMMIT")
-        if self._engine.dialect.name == "postgresql":
-            connection.cursor().execute(_STATEMENT_TIMEOUT)
+        connection.cursor().execute(_SET_UP[self._engine.dialect.name])
         return connection

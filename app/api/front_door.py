@@ -11,6 +11,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from app.api.context import Context
 from app.api.guards import decode_path_id
+from app.api.user_lists import Encoded, Lookup
+from app.service.batcher import Batcher
 from app.service.options import UserOptions
 from storage.database import OUTAGES
 
@@ -27,6 +29,9 @@ class FrontDoor:
 
     def __init__(self, app: FastAPI) -> None:
         self.app = app
+        self._uncached = Batcher[Lookup, Encoded](
+            lambda lookups: app.state.context.user_lists.make(lookups)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -35,7 +40,7 @@ class FrontDoor:
         began, raw = perf_counter(), scope["raw_path"]
         scope["path"] = raw.decode() if raw.isascii() else quote(raw, safe="/%")
         context: Context = self.app.state.context
-        if body := _user_bundles(context, scope):
+        if body := await self._user_bundles(context, scope):
             headers = [
                 (b"content-type", b"application/json"),
                 (b"content-length", b"%d" % len(body)),
@@ -55,19 +60,20 @@ class FrontDoor:
 
         await self.app(scope, receive, send_and_count)
 
-
-def _user_bundles(context: Context, scope: Scope) -> bytes | None:
-    match = _USER_BUNDLES.fullmatch(scope["path"])
-    if match is None or scope["method"] != "GET":
+    async def _user_bundles(self, context: Context, scope: Scope) -> bytes | None:
+        match = _USER_BUNDLES.fullmatch(scope["path"])
+        if match is None or scope["method"] != "GET":
+            return None
+        authorization = next((v for name, v in scope["headers"] if name == b"authorization"), b"")
+        with suppress(ValueError, HTTPException, *OUTAGES):
+            user_id, query = decode_path_id(match[1]), scope["query_string"]
+            options = _parse_options(query)  # first, or a bad request would be counted twice
+            fresh = context.recommender.refresh(user_id)
+            context.admit(authorization.decode("latin-1"), fresh)
+            lookup = Lookup(user_id, fresh, options, query)
+            found = context.user_lists.cached(lookup) or await self._uncached.submit(lookup)
+            return None if found is None else context.serve(found)
         return None
-    authorization = next((v for name, v in scope["headers"] if name == b"authorization"), b"")
-    with suppress(ValueError, HTTPException, *OUTAGES):
-        user_id, query = decode_path_id(match[1]), scope["query_string"]
-        options = _parse_options(query)  # first, or a bad request would be counted twice
-        fresh = context.recommender.refresh(user_id)
-        context.admit(authorization.decode("latin-1"), fresh)
-        return context.serve(context.user_lists.find(user_id, fresh, options, query))
-    return None
 
 
 @lru_cache(maxsize=256)

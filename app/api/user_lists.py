@@ -1,8 +1,9 @@
 """Answers as JSON. A user's personalised lists are cached in that form, here and in Redis."""
 
 import hashlib
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import orjson
 
@@ -19,6 +20,15 @@ if TYPE_CHECKING:
 _RELEASE = version("hyperbundle")  # during an upgrade, two releases share one Redis
 _CACHE_BYTES = 128 * 2**20
 _ENTRY_OVERHEAD = 600
+
+_Key: TypeAlias = tuple[str, int | None, bytes]
+
+
+class Lookup(NamedTuple):
+    user_id: str
+    fresh: Freshness
+    options: UserOptions
+    query_string: bytes  # which says the same as `options`
 
 
 class Encoded(NamedTuple):
@@ -63,40 +73,53 @@ class UserLists:
     def find(
         self, user_id: str, fresh: Freshness, options: UserOptions, query_string: bytes
     ) -> Encoded:
-        """`options` is what `query_string` says."""
-        model, catalogue = self._recommender.model, self._recommender.catalogue
+        lookup = Lookup(user_id, fresh, options, query_string)
+        return self.cached(lookup) or self.make([lookup])[0]
+
+    def cached(self, lookup: Lookup) -> Encoded | None:
+        key = self._key(lookup)
+        encoded = self._cache.get(key)
+        if encoded is not None and encoded.valid_until > now():
+            return encoded
+        redis = self._redis_for(lookup)
+        if redis and (shared := redis.get_list(lookup.fresh.visitor, self._digest(key))):
+            encoded = Encoded.unpack(shared)
+            if encoded.valid_until > now():
+                self._keep(key, encoded)
+                return encoded
+        return None
+
+    def make(self, lookups: Sequence[Lookup]) -> list[Encoded]:
+        answers = self._recommender.for_users([(each.fresh, each.options) for each in lookups])
+        made = []
+        for lookup, answer in zip(lookups, answers, strict=True):
+            made.append(encoded := encode(answer, user_id=lookup.user_id))
+            if encoded.is_personal:  # the popular list moves with everybody's events
+                self._keep(key := self._key(lookup), encoded)
+                if redis := self._redis_for(lookup):
+                    redis.put_list(lookup.fresh.visitor, self._digest(key), encoded.pack())
+        return made
+
+    def forget_all(self) -> None:
+        self._cache.clear()
+
+    def _key(self, lookup: Lookup) -> _Key:
+        """Also empties the cache, if something has changed that all of it rests on."""
+        model, catalogue, fresh = self._recommender.model, self._recommender.catalogue, lookup.fresh
         # An erasure raises `removals`, so nothing of the erased user stays in memory.
         basis = fresh.lineage, model.version, catalogue.revision, fresh.state.removals
         if basis != self._basis:
             self._basis = basis
             self._cache.clear()
-        key = user_id, fresh.revision, query_string
-        encoded = self._cache.get(key)
-        if encoded is None or encoded.valid_until <= now():
-            encoded = self._shared_or_new(user_id, fresh, options, (basis, key))
-            if encoded.is_personal:  # the popular list moves with everybody's events
-                size = len(encoded.start) + len(query_string) + _ENTRY_OVERHEAD
-                self._cache.put(key, encoded, size)
-        return encoded
+        return lookup.user_id, fresh.revision, lookup.query_string
 
-    def _shared_or_new(
-        self, user_id: str, fresh: Freshness, options: UserOptions, depends_on: object
-    ) -> Encoded:
+    def _keep(self, key: _Key, encoded: Encoded) -> None:
+        self._cache.put(key, encoded, len(encoded.start) + len(key[2]) + _ENTRY_OVERHEAD)
+
+    def _redis_for(self, lookup: Lookup) -> "RedisStore | None":
         # With no lineage, a restored database could not be told from the one before.
-        if self._redis is None or fresh.lineage is None or fresh.revision is None:
-            return self._new(user_id, fresh, options)
-        digest = hashlib.sha256(repr((_RELEASE, depends_on)).encode()).digest()
-        if shared := self._redis.get_list(fresh.visitor, digest):
-            encoded = Encoded.unpack(shared)
-            if encoded.valid_until > now():
-                return encoded
-        encoded = self._new(user_id, fresh, options)
-        if encoded.is_personal:
-            self._redis.put_list(fresh.visitor, digest, encoded.pack())
-        return encoded
+        fresh = lookup.fresh
+        return None if fresh.lineage is None or fresh.revision is None else self._redis
 
-    def _new(self, user_id: str, fresh: Freshness, options: UserOptions) -> Encoded:
-        return encode(self._recommender.for_user(fresh, options), user_id=user_id)
-
-    def forget_all(self) -> None:
-        self._cache.clear()
+    def _digest(self, key: _Key) -> bytes:
+        return hashlib.sha256(repr((_RELEASE, self._basis, key)).encode()).digest()

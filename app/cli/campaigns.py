@@ -11,7 +11,7 @@ from storage.errors import InputError
 from storage.values import parse_id
 
 Ids = list[str] | None
-_HEADER = ["user_id", "rank", "bundle_id", "title", "score", "source", "request_id"]
+_BLOCK = 256  # users
 
 
 def recommend(
@@ -30,12 +30,13 @@ def recommend(
     """Write each user's top bundles to a file, as the API would answer."""
     from pydantic import ValidationError
 
+    from app.service.campaign import campaign_lines
     from app.service.options import UserOptions
     from app.service.recommender import Recommender
     from app.settings import load_settings
     from serving.ranker import Ranker
-    from storage import request_ids, visitors
-    from storage.files.spreadsheets import csv_file
+    from storage import visitors
+    from storage.files.spreadsheets import whole_file
     from training.child import load
 
     try:
@@ -62,13 +63,12 @@ def recommend(
             scan = load("training.learning.device_scan:scan_on")(settings.device, ranker.snapshot)
             if scan is not None:
                 recommender.model.ranker = Ranker(ranker.snapshot, ranker.catalogue, scan)
-        with closing(recommender), csv_file(output, _HEADER) as write, progress_bar() as bar:
-            for user in bar.track(ids, description="recommending"):
-                answer = recommender.for_user(recommender.refresh(user), options)
-                request_id = request_ids.issue(answer.answered_by)
-                for rank, entry in enumerate(answer.bundles, 1):
-                    title, score = entry.get("title", ""), round(entry["score"], 6)
-                    write([user, rank, entry["bundle_id"], title, score, answer.source, request_id])
+        with closing(recommender), whole_file(output) as file, progress_bar() as bar:
+            blocks = [ids[n : n + _BLOCK] for n in range(0, len(ids), _BLOCK)]
+            lists = campaign_lines(
+                recommender, bar.track(blocks, description="recommending"), options
+            )
+            file.writelines(lists)
     skipped = f", and left out {len(erased):,} erased" if erased else ""
     console().print(f"Wrote lists for {len(ids):,} users to {output}{skipped}.")
 

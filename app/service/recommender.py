@@ -1,7 +1,7 @@
 """Answers requests for lists from the current catalogue, model and histories."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ from storage.model_store import ModelStore
 from storage.reader import Freshness, Reader
 from storage.values import now
 from training.stored import refresh_catalogue, to_events
+
+_USERS_IN_STEP = 16
 
 
 class Answer(NamedTuple):
@@ -61,14 +63,21 @@ class Recommender:
         return fresh
 
     def for_user(self, fresh: Freshness, options: UserOptions) -> Answer:
-        history, instant = self.history(fresh), now()
-        excluded = history.excluded(instant, include_purchased=options.include_purchased)
-        answer = self._answer(
-            self._strategies(fresh).for_user(fresh.visitor, history), options, excluded
-        )
-        if options.explain and answer.source == "model":
-            self._add_explanations(answer, fresh.visitor, history)
-        return answer._replace(valid_until=history.next_change(instant))
+        return next(self.for_users([(fresh, options)]))
+
+    def for_users(self, requests: Sequence[tuple[Freshness, UserOptions]]) -> Iterator[Answer]:
+        """Takes each step for several users in a row: a scan empties the processor's cache."""
+        for start in range(0, len(requests), _USERS_IN_STEP):
+            group = requests[start : start + _USERS_IN_STEP]
+            histories = [self.history(fresh) for fresh, _ in group]
+            strategies = [
+                self._strategies(fresh).for_user(fresh.visitor, history)
+                for (fresh, _), history in zip(group, histories, strict=True)
+            ]
+            yield from [
+                self._personal_answer(*request, history, strategy)
+                for request, history, strategy in zip(group, histories, strategies, strict=True)
+            ]
 
     def for_cart(self, cart: Cart) -> Answer:
         fresh = self.refresh(cart.user_id)
@@ -119,6 +128,16 @@ class Recommender:
             self.model.ranker,
             lambda: self._popularity.votes(fresh.state, self.model.snapshot),
         )
+
+    def _personal_answer(
+        self, fresh: Freshness, options: UserOptions, history: History, strategy: Strategy
+    ) -> Answer:
+        instant = now()
+        excluded = history.excluded(instant, include_purchased=options.include_purchased)
+        answer = self._answer(strategy, options, excluded)
+        if options.explain and answer.source == "model":
+            self._add_explanations(answer, fresh.visitor, history)
+        return answer._replace(valid_until=history.next_change(instant))
 
     def _answer(self, strategy: Strategy, options: ListOptions, excluded: Iterable[str]) -> Answer:
         catalogue, k = self.catalogue, options.k

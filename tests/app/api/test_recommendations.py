@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from sqlalchemy import event
 
@@ -324,7 +326,7 @@ def test_a_read_writes_nothing(trained):
 def test_the_declared_route_answers_as_the_shortcut_does(trained, monkeypatch):
     options = {"k": 5, "exclude": ["b0-0", "b0-1"], "max_price": 15, "explain": True}
     shortcut = trained.answer("u0-0", **options)
-    monkeypatch.setattr("app.api.front_door._user_bundles", lambda *_: None)
+    monkeypatch.setattr("app.api.front_door._USER_BUNDLES", re.compile("no path"))
     trained.app.app.state.context.user_lists.forget_all()
     assert trained.answer("u0-0", **options) | {"request_id": ""} == shortcut | {"request_id": ""}
     assert UserRecommendations.model_validate(shortcut).model_dump(exclude_unset=True) == shortcut
