@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Query
+from fastapi import Path, Query
 from pydantic import BaseModel, BeforeValidator, Field
 
 from app.api.context import Service
@@ -16,6 +16,8 @@ from storage.values import to_datetime
 router = router_for("admin", "admin")
 
 Moment = Annotated[datetime, BeforeValidator(lambda v: to_datetime(v) if isinstance(v, int) else v)]
+JobId = Annotated[PathId, Path(description="From `POST /admin/retrain` or `GET /admin/jobs`")]
+Version = Annotated[PathId, Path(description="From `GET /admin/models`")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
@@ -60,6 +62,7 @@ class InService(BaseModel):
 
 
 class Models(InService):
+    rollback_to: str | None = Field(description="The version that a rollback would return to")
     models: list[Model]
     popular_online: dict[str, int] = Field(description="Likewise, for the popular list")
 
@@ -82,13 +85,13 @@ def list_jobs(service: Service, limit: Limit = 20) -> Jobs:
 
 
 @router.get("/admin/jobs/{job_id}")
-def get_job(job_id: PathId, service: Service) -> Job:
+def get_job(job_id: JobId, service: Service) -> Job:
     with service.database.read() as connection:
         return _job(jobs.get(connection, job_id))
 
 
 @router.post("/admin/jobs/{job_id}/cancel")
-def cancel_job(job_id: PathId, service: Service) -> Job:
+def cancel_job(job_id: JobId, service: Service) -> Job:
     with service.database.write() as connection:
         jobs.cancel(connection, job_id)
         return _job(jobs.get(connection, job_id))
@@ -100,6 +103,7 @@ def list_models(service: Service, limit: Limit = 20) -> Models:
     with service.database.read() as connection:
         state, online = read_state(connection), histories.credited(connection)
         records = registry.list_all(connection, limit=limit)
+        previous = registry.previous(connection)
     models = [
         Model(
             **record._asdict(),
@@ -110,12 +114,15 @@ def list_models(service: Service, limit: Limit = 20) -> Models:
         for record in records
     ]
     return Models(
-        **state._asdict(), models=models, popular_online=online.get(request_ids.POPULAR, {})
+        **state._asdict(),
+        rollback_to=previous.version if previous else None,
+        models=models,
+        popular_online=online.get(request_ids.POPULAR, {}),
     )
 
 
 @router.post("/admin/models/{version}/promote")
-def promote_model(version: PathId, service: Service) -> InService:
+def promote_model(version: Version, service: Service) -> InService:
     """Put a stored model in service, and lift any pin."""
     return InService(**model_choice.promote(service.database, service.store, version)._asdict())
 

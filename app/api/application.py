@@ -4,24 +4,26 @@ import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
-from app.api import admin, catalogue, errors, health, interactions, metrics, recommendations, users
+from app.api import (
+    admin,
+    catalogue,
+    description,
+    errors,
+    health,
+    interactions,
+    metrics,
+    recommendations,
+    users,
+)
 from app.api.context import Context
 from app.api.front_door import FrontDoor
-from app.api.guards import SECURITY_SCHEME
+from app.console import maps, overview, shell, trials
 from app.settings import Settings, load_settings
-
-
-class _Api(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        description = super().openapi()
-        schemes = {SECURITY_SCHEME: {"type": "http", "scheme": "bearer"}}
-        description["components"]["securitySchemes"] = schemes
-        return description
 
 
 def create_app(settings: Settings | None = None) -> FrontDoor:
@@ -35,8 +37,13 @@ def create_app(settings: Settings | None = None) -> FrontDoor:
             app.state.context = context
             yield
 
-    app = _Api(
+    # People give /docs their keys, so it must load no script from another host.
+    app = FastAPIOffline(
         title="hyperbundle",
+        description=description.INTRODUCTION,
+        openapi_tags=description.TAGS,
+        static_url="/docs/static",
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         version=version("hyperbundle"),
         lifespan=lifespan,
         redoc_url=None,
@@ -44,6 +51,8 @@ def create_app(settings: Settings | None = None) -> FrontDoor:
         strict_content_type=False,
     )
     errors.install(app)
+    description.install(app)
+    shell.install(app)
     for router in (
         interactions.router,
         recommendations.router,
@@ -53,6 +62,9 @@ def create_app(settings: Settings | None = None) -> FrontDoor:
         admin.router,
         health.router,
         metrics.router,
+        overview.router,
+        trials.router,
+        maps.router,
     ):
         app.include_router(router)
     return FrontDoor(app)

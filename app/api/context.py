@@ -6,6 +6,7 @@ from fastapi import Depends, HTTPException, Request
 
 from app.api.meters import Meters
 from app.api.user_lists import Encoded, UserLists
+from app.service.atlas import Atlas
 from app.service.event_writer import EventWriter
 from app.service.keyring import Keyring
 from app.service.rate_limit import RateLimit
@@ -16,8 +17,8 @@ from storage.reader import Freshness
 
 
 class Context:
-    """The database, the store and Redis are for any thread. The rest belongs to the event loop,
-    so only `async` handlers may use it."""
+    """The database, the store, Redis, the atlas and the meters are for any thread. The rest
+    belongs to the event loop, so only `async` handlers may use it."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -28,6 +29,7 @@ class Context:
         self.keyring = Keyring(self.database, settings)
         self.recommender = Recommender(self.database, self.store)
         self.user_lists = UserLists(self.recommender, self.redis)
+        self.atlas = Atlas()
         self.meters = Meters()
         self._limit = RateLimit(settings.rate_limit, self.redis) if settings.rate_limit else None
 

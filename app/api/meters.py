@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.multiprocess import MultiProcessCollector
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -25,6 +25,12 @@ class Meters:
             ["source"],
             registry=self._registry,
         )
+        Gauge(
+            "hyperbundle_start_time_seconds",
+            "When these counts began",
+            registry=self._registry,
+            multiprocess_mode="min",
+        ).set_to_current_time()
         self.requests = cache(requests.labels)  # `labels` alone costs more than the counting
         self.answers = {source: answers.labels(source) for source in ("model", "popular")}
 

@@ -15,7 +15,9 @@ def serving(service):
 def test_a_rollback_pins_the_model_until_it_is_released(trained):
     first = serving(trained)
     assert trained.post("/admin/models/rollback").status_code == 409
+    assert trained.ok("GET", "/admin/models")["rollback_to"] is None
     trained.train()
+    assert trained.ok("GET", "/admin/models")["rollback_to"] == first
     assert trained.ok("POST", "/admin/models/rollback") == {"model_version": first, "pinned": True}
     job = trained.train()
     assert (job["promoted"], "pinned" in job["reason"], serving(trained)) == (False, True, first)

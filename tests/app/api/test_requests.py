@@ -16,6 +16,7 @@ OPEN = {"/healthz", "/readyz"}
 FOR_CLIENTS = {
     "GET /users/{user_id}/bundles",
     "POST /sessions/bundles",
+    "POST /sessions/items",
     "GET /bundles/{bundle_id}/similar",
     "GET /popular/bundles",
     "GET /bundles/{id}",
