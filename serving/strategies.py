@@ -8,11 +8,14 @@ from serving.catalogue import Catalogue
 from serving.history import FULL_EDGE, History
 from serving.overlap import item_shares, overlap
 from serving.ranker import Query, Ranked, Ranker, best, log_popularity
+from serving.sessions import SessionModel
 
 # In standard deviations of the score that they are added to. A cart's items outweigh taste, which
 # orders the bundles that hold equally much of it, and those that hold none.
 _CART_WEIGHT = 40.0
 _CART_SIZE_POWER = 0.1
+_EXPECTED_WEIGHT = 20.0  # a certain next item counts for half as much as the whole cart
+_EXPECTED_ITEMS = 50
 _SIMILAR_WEIGHT = 10.0
 _POPULARITY_SPREAD = 2.0
 
@@ -37,13 +40,22 @@ class Strategies(NamedTuple):
         query = self.ranker.query(user, history) if self.ranker else None
         return self.popular() if query is None else self._by_model(query)
 
-    def for_cart(self, user: str | None, history: History, items: Sequence[str]) -> Strategy:
-        """`history` includes the cart."""
+    def for_cart(
+        self,
+        user: str | None,
+        history: History,
+        items: Sequence[str],
+        sessions: SessionModel | None = None,
+    ) -> Strategy:
+        """`history` includes the cart, whose `items` are in the order of their clicks."""
         shares = item_shares(self.catalogue, dict.fromkeys(items, FULL_EDGE))
         # Squared, the shares add up to 1, so this is the part of the cart that a bundle holds.
         held = overlap(self.catalogue, {i: s * s for i, s in shares.items()}, _CART_SIZE_POWER)
         query = self.ranker.query(user, history) if self.ranker else None
-        return self._with_bonus(query, _CART_WEIGHT * held)
+        expected = sessions.expected(items, _EXPECTED_ITEMS) if sessions else {}
+        foreseen = overlap(self.catalogue, expected, _CART_SIZE_POWER)
+        strategy = self._with_bonus(query, _CART_WEIGHT * held + _EXPECTED_WEIGHT * foreseen)
+        return strategy._replace(source="model") if foreseen.any() else strategy
 
     def similar_to(self, number: int) -> Strategy:
         items = self.catalogue.bundles[number].items

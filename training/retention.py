@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from serving import snapshot_files
+from serving import sessions, snapshot_files
 from serving.history import DAY
 from storage import identity, jobs, registry, tables
 from storage.database import Database
@@ -85,4 +85,5 @@ def copy_without_erased_users(task: ScrubbingTask, report: Report) -> None:
     task.folder.mkdir()
     if snapshot.manifest.index.kind == "faiss":
         shutil.copy(task.source / snapshot_files.INDEX, task.folder)
+    sessions.carry_over(task.source, task.folder)  # it holds nothing of any one user
     snapshot_files.save(snapshot, task.folder)

@@ -21,6 +21,7 @@ from storage.registry import ModelRecord
 from storage.state import read_state
 from storage.values import now
 from training.child import ChildFailedError, run_in_child
+from training.curves import with_curves
 from training.fitted import Progress, Recipe, Report
 from training.lease import Lease
 from training.repair import find_damage, load_snapshot
@@ -41,6 +42,7 @@ class Workplace:
     store: ModelStore
     device: str = "auto"
     index: Literal["auto", "exact", "faiss"] = "auto"
+    train_sessions: bool = True
 
 
 class _StoppingError(Exception):
@@ -181,7 +183,7 @@ class JobRunner:
         if self._stopping.is_set():
             raise _StoppingError
         if progress is not None:
-            self._progress = progress._asdict()
+            self._progress = with_curves(self._progress, progress)
             self._report(progress)
         self._lease.keep(self._progress)
 

@@ -1,14 +1,16 @@
 """Routes that answer with a ranked list."""
 
+import math
 from typing import Annotated, Literal
 
+import orjson
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api.context import Service
 from app.api.guards import PathId, router_for
-from app.api.user_lists import encode
-from app.service.options import Cart, ListOptions, UserOptions
+from app.api.user_lists import Encoded, encode
+from app.service.options import Cart, Clicks, ListOptions, UserOptions
 
 router = router_for("client", "recommendations")
 
@@ -49,6 +51,21 @@ class UserRecommendations(Recommendations):
     user_id: str
 
 
+class NextItem(BaseModel):
+    item_id: str
+    score: float = Field(description="From `session`, its chance of being the next click")
+    title: str | None = None
+
+
+class ItemRecommendations(BaseModel):
+    items: list[NextItem]
+    source: Literal["session", "model", "popular"] = Field(
+        description="The session model; or else the `source` of the bundles that lent their items"
+    )
+    model_version: str | None
+    request_id: str
+
+
 class _Json(Response):
     media_type = "application/json"
 
@@ -67,6 +84,14 @@ async def bundles_for_user(
 async def bundles_for_cart(cart: Cart, service: Service) -> Response:
     """Bundles for a visitor's clicks or cart. Unknown ids are passed over."""
     return _Json(service.serve(encode(service.recommender.for_cart(cart))))
+
+
+@router.post("/sessions/items", response_model=ItemRecommendations)
+async def next_items(clicks: Clicks, service: Service) -> Response:
+    """The items that a visitor may click next. Unknown ids are passed over."""
+    answer = service.recommender.next_items(clicks)
+    start = orjson.dumps(answer._asdict())[:-1]
+    return _Json(service.serve(Encoded(start, answer.answered_by, math.inf)))
 
 
 @router.get("/bundles/{bundle_id}/similar", response_model=Recommendations)

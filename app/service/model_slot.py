@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from app.service.background import PATIENCE_SECONDS, Background
-from serving import snapshot_files
+from serving import sessions, snapshot_files
 from serving.catalogue import Catalogue
 from serving.ranker import Index, Ranker
+from serving.sessions import SessionModel
 from serving.snapshot import Snapshot
 from serving.snapshot_files import SnapshotError
 from storage import registry
@@ -27,6 +28,7 @@ class _Loaded(NamedTuple):
     version: str
     snapshot: Snapshot
     ann: Index | None
+    sessions: SessionModel | None
 
 
 class ModelSlot:
@@ -37,11 +39,12 @@ class ModelSlot:
         self.version: str | None = None
         self.snapshot: Snapshot | None = None
         self.ranker: Ranker | None = None  # None also for a model that has no views
+        self.sessions: SessionModel | None = None
 
     def follow(self, version: str | None) -> None:
         """Move to this version if it is ready. One that cannot be loaded changes nothing."""
         if version is None:
-            self.version = self.snapshot = self.ranker = None
+            self.version = self.snapshot = self.ranker = self.sessions = None
             return
         has_failed = version == self._failed
         if has_failed and time.monotonic() < self._retry_at:
@@ -80,15 +83,17 @@ class ModelSlot:
 
     def _load(self, version: str) -> _Loaded:
         snapshot = load_snapshot(self._database, self._store, version)
-        record = snapshot.manifest.index
-        if record.kind == "exact":
-            return _Loaded(version, snapshot, None)
-        path = self._store.fetch(version) / snapshot_files.INDEX
-        return _Loaded(version, snapshot, load("serving.faiss_index:FaissIndex").load(path, record))
+        folder, record, index = self._store.fetch(version), snapshot.manifest.index, None
+        if record.kind != "exact":
+            path = folder / snapshot_files.INDEX
+            index = load("serving.faiss_index:FaissIndex").load(path, record)
+        has_sessions = "sessions" in snapshot.manifest.metrics
+        return _Loaded(version, snapshot, index, sessions.load(folder) if has_sessions else None)
 
     def _install(self, loaded: _Loaded) -> None:
-        version, snapshot, index = loaded
+        version, snapshot, index, session_model = loaded
         if snapshot.bundles.ids != self._catalogue.ids.ids[: len(snapshot.bundles)]:
             raise SnapshotError("it was trained on another database's catalogue")
         ranker = Ranker(snapshot, self._catalogue, index) if snapshot.views else None
         self.version, self.snapshot, self.ranker = version, snapshot, ranker
+        self.sessions = session_model

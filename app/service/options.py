@@ -48,6 +48,25 @@ class UserOptions(PersonalOptions):
 
 
 class Cart(PersonalOptions):
-    items: tuple[Id, ...] = Field((), max_length=MAX_IDS, description="Clicked, or in the cart")
+    items: tuple[Id, ...] = Field(
+        (), max_length=MAX_IDS, description="Clicked, or in the cart; the latest last"
+    )
     bundles: tuple[Id, ...] = Field((), max_length=MAX_IDS, description="Likewise; never returned")
     user_id: Id | None = Field(None, description="Adds this user's history")
+
+
+class Clicks(BaseModel):
+    model_config = ListOptions.model_config
+
+    items: tuple[Id, ...] = Field((), max_length=MAX_IDS, description="Clicked; the latest last")
+    k: int = Field(20, ge=1, le=MAX_K, description="How many items")
+    exclude: tuple[Id, ...] = Field((), max_length=MAX_IDS, description="Items to leave out")
+    tag: tuple[Id, ...] = Field(
+        (), max_length=MAX_IDS, description="Tags that an item must all have"
+    )
+    max_price: float | None = Field(None, ge=0, description="Items with no price do not pass")
+    include_seen: bool = Field(False, description="Let the clicked items come back")
+
+    @property
+    def filters(self) -> Filters:
+        return Filters(self.exclude, self.tag, max_price=self.max_price)
