@@ -54,7 +54,7 @@ def in_mid_epoch(planted, name, device):
     kind, settings = models.resolve(Recipe(model=name))
     data = planted.dataset()
     model = kind(data, settings, torch.device(device)).to(device)
-    optimiser, losses = Optimiser(model, settings, data), model.losses(epoch=99, steps=3)
+    optimiser, losses = Optimiser(model, settings, 1000), model.losses(epoch=99, steps=3)
     optimiser.step(next(losses))  # drawing the epoch's graphs may wait
     return lambda: optimiser.step(next(losses))
 

@@ -1,5 +1,6 @@
 """What the trainer and the exporter ask of a model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -28,17 +29,27 @@ class TrainerSettings(ModelSettings):
     weight_decay: float | None = Field(None, ge=0, description="In place of `regularisation`")
     averaging: float = Field(0.98, ge=0, lt=1, description="Decay of the weights' moving average")
 
+    def steps_for(self, examples: int) -> int:
+        return math.ceil(examples / self.batch_size) if self.batch_size else self.steps
 
-class Model(nn.Module, ABC):
-    """A model draws its random numbers from torch's default generators; the trainer seeds them."""
+    def learning_rate_in(self, epoch: int) -> float:
+        return self.learning_rate
 
-    @abstractmethod
-    def __init__(self, data: Dataset, settings: TrainerSettings, device: torch.device) -> None:
-        super().__init__()
+
+class Learner(nn.Module, ABC):
+    """It draws its random numbers from torch's default generators; the trainer seeds them."""
 
     @abstractmethod
     def losses(self, epoch: int, steps: int) -> Iterator[Tensor]:
         """The loss of each step of an epoch (from 1). The weights move between two losses."""
+
+
+class Model(Learner):
+    """A learner that ranks bundles for users."""
+
+    @abstractmethod
+    def __init__(self, data: Dataset, settings: TrainerSettings, device: torch.device) -> None:
+        super().__init__()
 
     @abstractmethod
     def scorer(self) -> Scorer:

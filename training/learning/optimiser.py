@@ -7,28 +7,24 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor
 
-from training.dataset import Dataset
 from training.fitted import DivergedError
 from training.learning import team
 from training.learning.adam import Adam
-from training.learning.model import Model, TrainerSettings
+from training.learning.model import Learner, TrainerSettings
 
 _BLOW_UP = 10
 
 
 class Optimiser:
-    def __init__(self, model: Model, settings: TrainerSettings, data: Dataset) -> None:
-        self._model, self._averaging = model, settings.averaging
-        edges = data.bundle_edges.nnz or data.item_edges.nnz
-        self._steps = (
-            math.ceil(edges / settings.batch_size) if settings.batch_size else settings.steps
-        )
+    def __init__(self, model: Learner, settings: TrainerSettings, examples: int) -> None:
+        self._model, self._settings = model, settings
+        self._steps = settings.steps_for(examples)
         self._weights: list[Tensor] = [
             weight for weight in model.parameters() if weight.requires_grad
         ]
         self._averages = [weight.detach().clone() for weight in self._weights]
         # The loss is a mean, so a prior of fixed strength has to shrink as the data grow.
-        scaled = settings.regularisation / edges
+        scaled = settings.regularisation / examples
         self._decay = scaled if settings.weight_decay is None else settings.weight_decay
         self._adam = Adam(self._weights, settings.learning_rate, self._decay)
         self._taken, self._first_loss, self._first_penalty = 0, 0.0, self._penalty()
@@ -36,6 +32,7 @@ class Optimiser:
     def run_epoch(self, epoch: int) -> float:
         """Returns the mean loss. No step waits for the device; only this value leaves it."""
         self._model.train()
+        self._adam.learning_rate = self._settings.learning_rate_in(epoch)
         losses = self._model.losses(epoch, self._steps)
         values = []
         for _ in range(self._steps):  # all of them, even with no loss: a team keeps in step
@@ -59,7 +56,7 @@ class Optimiser:
         self._adam.step()
         self._taken += 1
         # Early on the average is shorter, so that it soon forgets the random start.
-        decay = min(self._averaging, self._taken / (self._taken + 3))
+        decay = min(self._settings.averaging, self._taken / (self._taken + 3))
         for average, weight in zip(self._averages, self._weights, strict=True):
             average.lerp_(weight.detach(), 1 - decay)
 
