@@ -19,7 +19,7 @@ from training.learning.view import Vectors
 class Settings(TwoViewSettings):
     layers: int = Field(1, ge=1, description="Of LightGCN; each has an adapter")
     unit_layers: bool = Field(True, description="Scale propagated layers as CrossCBR does")
-    adapter_weight: float = Field(0.1, ge=0, description="λ; 0 turns the adapter off")
+    adapter_weight: float = Field(0.02, ge=0, description="λ; 0 turns the adapter off")
     head_penalty: float = Field(0.01, ge=0, description="γ")
     prototypes: int = Field(64, ge=2, description="K")
     prototype_weight: float = Field(0.02, ge=0, description="λ′; 0 turns the prototypes off")
