@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     index: Literal["auto", "exact", "faiss"] = "auto"
+    train_sessions: bool = True
     retrain_schedule: str = "0 3 * * *"
     retrain_after_events: int | None = Field(None, ge=0)
     keep_models: int = Field(5, ge=1)

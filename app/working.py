@@ -32,6 +32,7 @@ def workplace_of(settings: Settings) -> Workplace:
         settings.open_model_store(),
         settings.device,
         settings.index,
+        settings.train_sessions,
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.service.model_slot import ModelSlot
-from app.service.options import Cart, ListOptions, UserOptions
+from app.service.next_items import ItemAnswer, NextItems
+from app.service.options import Cart, Clicks, ListOptions, UserOptions
 from app.service.popularity import Popularity
 from serving import cursors
 from serving.catalogue import Catalogue
@@ -88,12 +89,16 @@ class Recommender:
             id_: FULL_EDGE for id_ in cart.bundles if id_ in self.catalogue.ids.rows
         }
         user = None if fresh.revision is None else fresh.visitor
-        strategy = self._strategies(fresh).for_cart(user, history, cart.items)
+        strategy = self._strategies(fresh).for_cart(user, history, cart.items, self.model.sessions)
         answer = self._answer(strategy, cart, excluded.union(cart.bundles))
         had = set(cart.items).union(*map(self.catalogue.items_of, cart.bundles))
         for entry in answer.bundles:
             entry["adds"] = [i for i in self.catalogue.items_of(entry["bundle_id"]) if i not in had]
         return answer
+
+    def next_items(self, clicks: Clicks) -> ItemAnswer:
+        strategies = self._strategies(self.refresh())
+        return self._next_items.after(clicks, strategies)
 
     def similar_to(self, bundle_id: str, options: ListOptions) -> Answer:
         with self._database.read() as connection:
@@ -116,6 +121,7 @@ class Recommender:
         self.catalogue = Catalogue()
         self.model = ModelSlot(self._database, self._store, self.catalogue)
         self._popularity = Popularity(self._database, self.catalogue)
+        self._next_items = NextItems(self._database, self.model)
 
     def history(self, fresh: Freshness) -> History:
         if fresh.revision is None:
