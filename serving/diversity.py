@@ -1,5 +1,8 @@
 """Fewer near-identical bundles in a list, by maximal marginal relevance."""
 
+from collections.abc import Sequence
+from itertools import chain, count
+
 import numpy as np
 
 from serving.arrays import Floats, Rows, unit
@@ -34,22 +37,35 @@ class _Likeness:
     """The cosine between two bundles' item sets or, where one has no items, their vectors."""
 
     def __init__(self, rows: Rows, catalogue: Catalogue, ranker: Ranker | None) -> None:
-        self._items = [catalogue.bundles[row].items for row in rows.tolist()]
         self._sizes = catalogue.sizes[rows]
-        self._holders: dict[str, list[int]] = {}
-        for member, items in enumerate(self._items):
-            for item in items:
-                self._holders.setdefault(item, []).append(member)
+        self._contents = _Contents([catalogue.bundles[row].items for row in rows.tolist()])
         self._vectors = None
         if ranker is not None and not self._sizes.all():
             vectors = [np.concatenate(ranker.placements.vectors(row)) for row in rows.tolist()]
             self._vectors = unit(np.array(vectors))
 
     def to(self, member: int) -> Floats:
-        holders = [other for item in self._items[member] for other in self._holders[item]]
-        shared = np.bincount(np.array(holders, np.intp), minlength=len(self._sizes))
+        shared = self._contents.shared_with(member)
         sizes = self._sizes * self._sizes[member]
         by_items: Floats = shared / np.sqrt(np.maximum(sizes, 1))
         if self._vectors is None:
             return by_items
         return np.where(sizes > 0, by_items, self._vectors @ self._vectors[member])
+
+
+class _Contents:
+    """Some bundles' items, as numbers in one array."""
+
+    def __init__(self, bundles: list[Sequence[str]]) -> None:
+        sizes = [len(items) for items in bundles]
+        numbers: dict[str, int] = {}
+        items = map(numbers.setdefault, chain.from_iterable(bundles), count())
+        self._items = np.fromiter(items, np.intp, sum(sizes))
+        self._owners = np.repeat(np.arange(len(bundles)), sizes)
+        self._starts = np.cumsum([0, *sizes])
+
+    def shared_with(self, member: int) -> Rows:
+        """How many of this bundle's items each bundle holds."""
+        is_held = np.zeros(len(self._items), bool)
+        is_held[self._items[self._starts[member] : self._starts[member + 1]]] = True
+        return np.bincount(self._owners[is_held[self._items]], minlength=len(self._starts) - 1)

@@ -1,6 +1,5 @@
 """Why a bundle was recommended: what its score would lose without each part of the history."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from serving.overlap import item_shares
 from serving.ranker import Ranker
 from serving.second_stage import LINK_KINDS, Edges
 from serving.snapshot import View
+from serving.vocabulary import Vocabulary
 
 _REASONS = 3
 _KINDS = ("bundle", "item")
@@ -32,24 +32,28 @@ def explain(ranker: Ranker, user: str | None, history: History, rows: Rows) -> l
     user_row = None if user is None else snapshot.users.rows.get(user)
     edges = {kind: ranker.known_edges(history, kind) for kind in _KINDS}
     ids = {kind: [snapshot.vocabulary(kind).ids[r] for r in edges[kind].rows] for kind in _KINDS}
-    views = [
-        (view, points, *_queries(view, user_row, edges))
-        for view, points in zip(snapshot.views, ranker.points(rows)[0], strict=True)
+    losses = {kind: np.zeros((len(rows), len(ids[kind])), np.float32) for kind in _KINDS}
+    scores = []
+    for view, points in zip(snapshot.views, ranker.points(rows)[0], strict=True):
+        whole, without_each = _queries(view, user_row, edges)
+        scores.append(view.metric.score(points @ whole))
+        for kind, queries in without_each.items():
+            losses[kind] += scores[-1][:, None] - view.metric.score(points @ queries.T)
+    for number, row in enumerate(rows.tolist()):
+        for kind, lost in _link_losses(ranker, edges, row):
+            losses[kind][number] += lost
+    ids["item"], losses["item"] = _with_overlap(ranker, history, rows, ids["item"], losses["item"])
+    reasons = {kind: _strongest(ids[kind], losses[kind]) for kind in _KINDS}
+    return [
+        Explanation(
+            {
+                view.kind: view.metric.distance(float(score[number]))
+                for view, score in zip(snapshot.views, scores, strict=True)
+            },
+            {kind: reasons[kind][number] for kind in _KINDS},
+        )
+        for number in range(len(rows))
     ]
-    explanations = []
-    for number, shared in enumerate(_overlap_contributions(ranker, history, rows)):
-        distances, losses = {}, list(_link_losses(ranker, edges, int(rows[number])))
-        for view, points, whole, without_each in views:
-            score = view.metric.score(points[number, None] @ whole)
-            distances[view.kind] = view.metric.distance(float(score[0]))
-            for kind, queries in without_each.items():
-                losses.append((kind, score - view.metric.score(queries @ points[number])))
-        totals = {"bundle": defaultdict[str, float](float), "item": defaultdict(float, shared)}
-        for kind, lost in losses:
-            for id_, loss in zip(ids[kind], lost.tolist(), strict=True):
-                totals[kind][id_] += loss
-        explanations.append(Explanation(distances, {k: _strongest(totals[k]) for k in _KINDS}))
-    return explanations
 
 
 def _queries(
@@ -64,9 +68,14 @@ def _queries(
     return view.metric.query(vector), {k: view.metric.query(vector + s) for k, s in shifts.items()}
 
 
-def _strongest(contributions: dict[str, float]) -> list[Reason]:
-    helpful = (Reason(id_, gain) for id_, gain in contributions.items() if gain > 0)
-    return sorted(helpful, key=lambda reason: -reason.contribution)[:_REASONS]
+def _strongest(ids: list[str], losses: Floats) -> list[list[Reason]]:
+    """For each bundle's row of losses."""
+    columns = (-losses).argsort(axis=1, kind="stable")[:, :_REASONS]
+    gains = np.take_along_axis(losses, columns, axis=1)
+    return [
+        [Reason(ids[column], gain) for column, gain in zip(*pair, strict=True) if gain > 0]
+        for pair in zip(columns.tolist(), gains.tolist(), strict=True)
+    ]
 
 
 def _link_losses(ranker: Ranker, edges: dict[str, Edges], row: int) -> Iterator[tuple[str, Floats]]:
@@ -80,12 +89,18 @@ def _link_losses(ranker: Ranker, edges: dict[str, Edges], row: int) -> Iterator[
         yield kind, stage.weights[name] * (whole - links.affinity_without_each(edges[kind], row))
 
 
-def _overlap_contributions(ranker: Ranker, history: History, rows: Rows) -> list[dict[str, float]]:
-    """For each bundle, what each of the user's items adds by being in it."""
+def _with_overlap(
+    ranker: Ranker, history: History, rows: Rows, ids: list[str], losses: Floats
+) -> tuple[list[str], Floats]:
+    """Adds what each item gives by being in the bundle, which even an untrained item can."""
     weight = ranker.blend_for(history).overlap
-    shares = item_shares(ranker.catalogue, history.items) if weight else {}
-    contents = [ranker.catalogue.bundles[row].items for row in rows.tolist()]
-    return [
-        {item: weight * shares[item] / len(items) ** 0.5 for item in items if item in shares}
-        for items in contents
-    ]
+    if not weight:
+        return ids, losses
+    shares = item_shares(ranker.catalogue, history.items)
+    columns = Vocabulary([*ids, *shares])
+    losses = np.pad(losses, ((0, 0), (0, len(columns) - len(ids))))
+    for number, row in enumerate(rows.tolist()):
+        items = ranker.catalogue.bundles[row].items
+        for item in shares.keys() & items:
+            losses[number, columns.rows[item]] += weight * shares[item] / len(items) ** 0.5
+    return columns.ids, losses

@@ -182,7 +182,7 @@ class Ranker:
             found = found[allowed[found]]
             # Too few survivors mean that the filter or the history removed the user's best region.
             if len(found) >= wanted * CANDIDATES / 2:
-                boosted = () if query.bonus is None else (np.flatnonzero(query.bonus),)
+                boosted = () if query.bonus is None else (np.flatnonzero(query.bonus != 0),)
                 rows: Rows = np.unique(np.concatenate([found, self.placements.rows, *boosted]))
                 return rows[allowed[rows]]
         return np.flatnonzero(allowed) if passing * 5 < len(allowed) else None
