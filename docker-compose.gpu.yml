@@ -4,7 +4,7 @@ services:
     image: hyperbundle-worker-gpu
     build:
       args:
-        EXTRAS: postgres,redis,s3,faiss-gpu,parquet,train
+        EXTRAS: postgres,redis,s3,faiss-gpu,parquet,train,text
         TORCH_INDEX: ""
     environment:
       HYPERBUNDLE_DEVICE: cuda

@@ -94,7 +94,7 @@ services:
     build:
       <<: *api-image
       args:
-        EXTRAS: postgres,redis,s3,faiss,parquet,train
+        EXTRAS: postgres,redis,s3,faiss,parquet,train,text
         TORCH_INDEX: ${TORCH_INDEX:-}
     command: hyperbundle worker
     healthcheck:

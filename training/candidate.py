@@ -21,14 +21,18 @@ from training.dataset import Case, Dataset
 from training.exporter import export
 from training.fitted import Fitted, Progress, Recipe, Report
 from training.gate import Verdict
-from training.tasks import Outcome, TrainingTask
+from training.tasks import Outcome, TrainingTask, in_stage
 
 IN_SERVICE = "the model in service"
 _MAX_JUDGED = 5000
 _NEW_FOR_MS = 30 * 86_400_000
 
 
-def train_candidate(task: TrainingTask, report: Report) -> Outcome:
+class NothingToLearnError(InputError):
+    pass
+
+
+def train_candidate(task: TrainingTask, report: Report, *, even_if_empty: bool = False) -> Outcome:
     """Fit on the earlier events and judge; if that passes, fit on everything and write it."""
     models.resolve(task.recipe)
     report(Progress("reading"))
@@ -38,6 +42,11 @@ def train_candidate(task: TrainingTask, report: Report) -> Outcome:
             run = _Run(task, connection, report)
     finally:
         database.close()
+    if not (run.is_learnable or even_if_empty):
+        raise NothingToLearnError(
+            "there is nothing to learn from: store bundle events, "
+            "or item events and the bundles' contents"
+        )
     return run.finish()
 
 
@@ -55,11 +64,7 @@ class _Run:
         self._split, self._rival, self._stand_in_data = contest.arrange(
             connection, self._catalogue, task.recipe, self._serving, task.folder
         )
-        if not self._split.everything.is_learnable:
-            raise InputError(
-                "there is nothing to learn from: store bundle events, "
-                "or item events and the bundles' contents"
-            )
+        self.is_learnable = self._split.everything.is_learnable
 
     def finish(self) -> Outcome:
         split = self._split
@@ -136,7 +141,7 @@ class _Run:
             validation or [],
             epochs=epochs,
             device=self._task.device,
-            report=lambda progress: self._report(progress._replace(stage=stage)),
+            report=in_stage(stage, self._report),
         )
 
     def _ranker(self, fitted: Fitted, data: Dataset, chosen: Calibration) -> Ranker:
@@ -164,7 +169,9 @@ class _Run:
         manifest = ranker.snapshot.manifest.model_copy(update={"metrics": metrics})
         self._task.folder.mkdir(parents=True)
         snapshot_files.save(replace(ranker.snapshot, manifest=manifest), self._task.folder)
-        return Outcome(verdict.reason, metrics, True, self._state.position, self._read_at)
+        return Outcome(
+            verdict.reason, metrics, True, self._state.position, self._read_at, self._task.recipe
+        )
 
 
 def _metrics(verdict: Verdict, fitted: Fitted) -> dict[str, Any]:

@@ -25,7 +25,14 @@ from training.curves import with_curves
 from training.fitted import Progress, Recipe, Report
 from training.lease import Lease
 from training.repair import find_damage, load_snapshot
-from training.tasks import IndexingTask, Outcome, ScrubbingTask, TrainingTask
+from training.tasks import (
+    PLACEHOLDER,
+    SESSION_MODEL,
+    IndexingTask,
+    Outcome,
+    ScrubbingTask,
+    TrainingTask,
+)
 
 # Below this, an exact scan is about as quick as the index.
 INDEX_FROM_BUNDLES = 20_000
@@ -87,18 +94,30 @@ class JobRunner:
         place, job = self._workplace, self._job
         with self._database.read() as connection:
             serving = registry.in_service(connection)
-        recipe = Recipe(**(job.recipe or (serving.recipe if serving else {})))
+        standing = serving.recipe if serving and PLACEHOLDER not in serving.metrics else {}
+        recipe = Recipe(**(job.recipe or standing))
         if serving is not None:
             with suppress(SnapshotError):  # the gate then fits a stand-in for it
                 self._fetch(serving.version)
-        task = TrainingTask(place.database_url, self._folder, recipe, place.device)
-        outcome: Outcome = run_in_child("training.candidate:train_candidate", task, self._watch)
+        task = TrainingTask(
+            place.database_url,
+            self._folder,
+            recipe,
+            place.device,
+            serving,
+            job.trigger == "command",
+            place.train_sessions,
+        )
+        outcome: Outcome = run_in_child("training.version:make_version", task, self._watch)
         metrics = outcome.metrics
         if outcome.passed:
-            metrics = metrics | {"index": self._index(metrics["bundles"])}
+            if "index" not in metrics:  # else the bundle model was carried over, with its index
+                metrics = metrics | {"index": self._index(metrics["bundles"])}
             self._publish()
         with self._database.write() as connection:
             results: dict[str, Any] = {"metrics": metrics, "progress": self._progress}
+            if recipe.model == SESSION_MODEL:
+                results["covers"] = None  # the schedule still owes the bundle model these events
             reason = outcome.reason
             if outcome.passed:
                 obstacle = _obstacle(connection, serving)
@@ -106,7 +125,7 @@ class JobRunner:
                 results |= {"model_version": job.version, "promoted": not obstacle}
                 model = ModelRecord(
                     job.version,
-                    recipe.model_dump(),
+                    outcome.recipe.model_dump(),
                     outcome.position,
                     now(),
                     outcome.read_at,

@@ -3,7 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from training.fitted import Recipe
+from storage.registry import ModelRecord
+from training.fitted import Recipe, Report
+
+SESSION_MODEL = "smdg"
+# In a model's metrics: the popular list stands in it for a bundle model that nobody chose.
+PLACEHOLDER = "placeholder"
 
 
 class TrainingTask(NamedTuple):
@@ -11,6 +16,9 @@ class TrainingTask(NamedTuple):
     folder: Path  # for the new snapshot, beside those of earlier versions
     recipe: Recipe
     device: str
+    serving: ModelRecord | None = None
+    is_named: bool = False  # somebody chose the recipe, so no version is made unless it passes
+    train_sessions: bool = True  # along with a bundle model, when there are enough
 
 
 class IndexingTask(NamedTuple):
@@ -30,3 +38,8 @@ class Outcome(NamedTuple):
     passed: bool = False  # if so, the snapshot is in the task's folder
     position: int = 0
     read_at: int = 0
+    recipe: Recipe = Recipe()  # of the snapshot's bundle model
+
+
+def in_stage(stage: str, report: Report) -> Report:
+    return lambda progress: report(progress._replace(stage=stage))

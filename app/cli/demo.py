@@ -1,15 +1,14 @@
 """The command `demo`."""
 
 import os
-import shlex
 import socket
 import tempfile
 import threading
 import time
-from collections import Counter
 from contextlib import closing, suppress
 
 from app.cli.output import console
+from app.cli.recipes import ModelName
 from app.cli.serving import Port, exit_on_sigterm, serve
 from app.cli.training import train
 from storage.errors import InputError
@@ -17,12 +16,15 @@ from storage.errors import InputError
 _HOST = "127.0.0.1"
 
 
-def demo(port: Port = 8000) -> None:
+def demo(port: Port = 8000, model: ModelName = None) -> None:
     """Generate a small shop in a temporary home, train on it and serve it."""
+    from app.demo.greeting import greeting_for
     from app.demo.layouts import load_shop
     from app.demo.shop import generate_shop
-    from app.service.keyring import key_file
+    from app.demo.visits import generate_visits
     from app.settings import PREFIX, load_settings
+    from storage import log
+    from training.tasks import SESSION_MODEL
 
     if _is_listening(port):
         raise InputError(f"port {port} is in use; choose another with --port")
@@ -39,14 +41,10 @@ def demo(port: Port = 8000) -> None:
         )
         with closing(settings.open_database()) as database:
             load_shop(database, shop)
-        train()
-        [(customer, _)] = Counter(o.customer for o in shop.orders if o.customer).most_common(1)
-        key, address = shlex.quote(str(key_file(settings, "client"))), f"http://{_HOST}:{port}"
-        url = f"{address}/users/{customer}/bundles?k=5"
-        greeting = (
-            f"\nThe API's description is at {address}/docs. Ctrl-C stops the demo. Try:\n\n"
-            f"curl -H \"Authorization: Bearer $(cat {key})\" '{url}'\n"
-        )
+            with database.write() as connection:
+                log.append(connection, generate_visits(shop))
+        train(None if model == SESSION_MODEL else model)  # the session model comes with any
+        greeting = greeting_for(shop, settings, f"http://{_HOST}:{port}", model)
         threading.Thread(target=_greet, args=(port, greeting), daemon=True).start()
         serve(_HOST, port)
 

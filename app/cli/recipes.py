@@ -17,7 +17,8 @@ ModelName = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="hypermlbr (default), hypermlbr-paper, crosscbr, calbrec or popularity.",
+        help="hypermlbr (default), hypermlbr-paper, crosscbr, calbrec, tsn, dssm or popularity; "
+        "for sessions, smdg.",
     ),
 ]
 Overrides = Annotated[

@@ -1,0 +1,1 @@
+"""SMDG, the model of what an anonymous visitor will click next."""
