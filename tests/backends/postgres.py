@@ -16,8 +16,9 @@ AS_POSTGRES = {"user": "postgres" if os.geteuid() == 0 else None, "cwd": "/"}
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
         self.folder = folder
+        self._fsync = "on" if durable else "off"
 
     def url(self, name):
         return f"postgresql://postgres@/{name}?host={self.folder}"
@@ -29,7 +30,7 @@ class Postgres:
         return self.url(name)
 
     def control(self, *arguments):
-        options = f"-k {self.folder} -c listen_addresses= -c fsync=off"
+        options = f"-k {self.folder} -c listen_addresses= -c fsync={self._fsync}"
         files = "-D", f"{self.folder}/data", "-l", f"{self.folder}/log"
         run("pg_ctl", *arguments, "-w", *files, "-o", options)
 
@@ -45,12 +46,12 @@ def hand_over(path):
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     with tempfile.TemporaryDirectory() as folder:
         hand_over(folder)
         data = f"{folder}/data"
         run("initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
-        server = Postgres(folder)
+        server = Postgres(folder, durable)
         server.control("start")
         try:
             yield server
