@@ -24,15 +24,18 @@ def read_pairs(folder: Path, name: str) -> Iterator[tuple[str, str]]:
         return
     with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         for number, line in enumerate(file, 1):
-            if line.strip():
-                yield _parse_pair(line.strip(), f"{path}, line {number}")
+            if text := line.strip():
+                try:
+                    yield _parse_pair(text)
+                except ValueError as error:
+                    raise InputError(f"{path}, line {number}: {error}") from None
 
 
-def _parse_pair(line: str, place: str) -> tuple[str, str]:
+def _parse_pair(line: str) -> tuple[str, str]:
     fields = line.split("\t" if "\t" in line else None)
     if len(fields) != 2:
-        raise InputError(f"{place}: expected two tab-separated ids, but found {len(fields)}")
+        raise ValueError(f"expected two tab-separated ids, but found {len(fields)}")
     try:
         return parse_id(fields[0].strip()), parse_id(fields[1].strip())
     except ValueError as error:
-        raise InputError(f"{place}: an id {error} (the file must be UTF-8)") from None
+        raise ValueError(f"an id {error} (the file must be UTF-8)") from None

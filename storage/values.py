@@ -36,7 +36,7 @@ def parse_id(value: object) -> str:
         raise ValueError("must be text or an integer")
     if not 1 <= len(value) <= MAX_ID_LENGTH:
         raise ValueError(f"must have 1 to {MAX_ID_LENGTH} characters, but has {len(value)}")
-    return check_text(value)
+    return value if value.isprintable() else check_text(value)  # the first test is quicker
 
 
 def parse_instant(value: object, zone: tzinfo = UTC) -> int:
