@@ -21,7 +21,7 @@ from training.fitted import Progress, Report
 from training.tasks import IndexingTask
 
 MIN_RECALL = 0.99
-EFFORTS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512)
+EFFORTS = (8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 192, 256, 384, 512)
 _SAMPLED_USERS = 500
 
 
