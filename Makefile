@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PORT ?= 8000
 
-.PHONY: install demo test test-slow test-all test-gpu lint format
+.PHONY: install demo test test-slow test-all test-gpu lint format screenshot
 
 install: .venv/installed
 
@@ -40,3 +40,7 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# It needs chromium on the PATH.
+screenshot: install
+	$(BIN)/python -m tests.console.screenshot docs/console.png

@@ -13,7 +13,7 @@ class Examples(NamedTuple):
 
 _USER = {"user_id": "lena-1001"}
 _VISITOR = {"user_id": "example-user"}
-_BUNDLE, _ITEM, _OTHER_ITEM = "yoga-essentials", "yoga-cork-mat", "yoga-cork-blocks"
+_BUNDLE, _ITEM, _OTHER_ITEM = "yoga-starter-kit", "yoga-cork-mat", "yoga-cork-blocks"
 _CART = {"items": [_ITEM, _OTHER_ITEM], "k": 5}
 _NEW = {
     "bundle": {"title": "Mat and Blocks", "items": [_ITEM, _OTHER_ITEM], "price": 39.0},

@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import os
+import signal
 
 import pytest
 
@@ -9,7 +11,9 @@ from serving import disk
 from storage import activity
 from storage.database import Database
 from storage.values import now
+from tests.backends.programs import descendants, wait_for
 from tests.planted import group_of
+from tests.servers.processes import serving
 from tests.service import ids
 
 
@@ -171,3 +175,22 @@ def test_queries_and_drawing_stay_off_the_event_loop(trained, monkeypatch):
         data(trained, name, user_id="u0-0")
     trained.ok("POST", "/console/data/cart", {"items": ["i0-0"]})
     assert (calls.count("lay_out"), calls.count("read") >= 5) == (1, True)
+
+
+@pytest.mark.slow
+def test_traffic_adds_up_over_the_processes_of_one_server(monkeypatch, tmp_path):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed server leaves its metrics behind
+    with serving("--no-worker", "--workers", 2) as (process, client):
+        client.headers["connection"] = "close"
+        for _ in range(20):
+            client.get("/users/ann/bundles").raise_for_status()
+
+        def reading():
+            traffic = client.get("/console/data/traffic").json()
+            return traffic["total"]["requests"] == 20 and traffic["started_at"] > "2000" and traffic
+
+        before = wait_for(reading)
+        for pid in descendants(process.pid):
+            os.kill(pid, signal.SIGKILL)
+        after = wait_for(reading)
+    assert (after["answers"], after["started_at"]) == (before["answers"], before["started_at"])

@@ -5,7 +5,7 @@ import { drawer, html } from "../lib/dom.js";
 import { confirmed } from "../lib/notices.js";
 import { change, loader, poll } from "../lib/tasks.js";
 import { card, heading } from "../parts/blocks.js";
-import { finishedJobs, isActive, jobInProgress } from "./models_jobs.js";
+import { activeJobs, finishedJobs, isActive } from "./models_jobs.js";
 import { versionList } from "./models_versions.js";
 
 const BUSY_SECONDS = 1;
@@ -38,9 +38,9 @@ export function modelsPage(signal) {
     release: () => post("models/release", "The pin is lifted."),
   };
 
-  const [active, versions, finished] = [html("div.stack"), html("div"), html("div")];
+  const [versions, finished] = [html("div"), html("div")];
   const opened = new Set(); // the ids of the entries whose details are open
-  const drawActive = drawer(active, (jobs) => jobs.map((job) => jobInProgress(job, actions)));
+  const [active, drawActive] = activeJobs(actions);
   const drawVersions = drawer(versions, (listing) => versionList(listing, actions, opened));
   const drawFinished = drawer(finished, (jobs) => finishedJobs(jobs, opened));
   let isBusy = false;

@@ -1,6 +1,6 @@
 // Training jobs: live while they run, and with the gate's decision afterwards.
 
-import { html } from "../lib/dom.js";
+import { drawer, html } from "../lib/dom.js";
 import { capitalised, moment, span } from "../lib/format.js";
 import { badge, card, empty, note } from "../parts/blocks.js";
 import { curveCharts } from "../parts/curves.js";
@@ -19,38 +19,49 @@ export const isActive = (job) => ["queued", "running"].includes(job.status);
 
 const origin = (job) => `Queued ${TRIGGERS[job.trigger] ?? job.trigger}, ${moment(job.created_at)}`;
 
-export function jobInProgress(job, actions) {
-  const cancel = html(
-    "button",
-    { "data-focus": job.job_id, onclick: () => actions.cancel(job.job_id) },
-    "Cancel",
-  );
+/** Returns the element, and a function that draws the active jobs into it. */
+export function activeJobs(actions) {
+  const [element, progress] = [html("div.stack"), html("div.stack.tight")];
+  // Apart, or a click on Cancel would be lost whenever the next epoch replaced the button.
+  const drawProgress = drawer(progress, progressOf);
+  const drawCards = drawer(element, (jobs) => jobs.map((job) => jobCard(job, progress, actions)));
+  const draw = (jobs) => {
+    drawProgress(jobs.find((job) => job.status === "running")?.progress ?? {});
+    drawCards(jobs.map((job) => ({ ...job, progress: null })));
+  };
+  return [element, draw];
+}
+
+function jobCard(job, progress, actions) {
+  const onclick = () => actions.cancel(job.job_id);
   const about = note(
     origin(job),
     job.attempts > 1 && `. Attempt ${job.attempts}`,
     job.reason && `; ${job.reason}`,
   );
-  if (job.status === "queued") {
-    const hint = [
-      "If no other job runs and this one stays, start a worker: ",
-      html("code", "hyperbundle worker"),
-    ];
-    return card(
-      "Waiting for a worker",
-      html("div.row", html("div.grow", about, note(hint)), cancel),
-    );
-  }
-  const { stage = "starting", epoch, epochs, curves = {} } = job.progress ?? {};
+  const top = html(
+    "div.row",
+    html("div.grow", about),
+    html("button", { "data-focus": job.job_id, onclick }, "Cancel"),
+  );
+  if (job.status === "running") return card("Training", top, progress);
+  const hint = note(
+    "If it stays while no other job runs, start a worker: ",
+    html("code", "hyperbundle worker"),
+  );
+  return card("Waiting for a worker", top, hint);
+}
+
+function progressOf({ stage = "starting", epoch, epochs, curves = {} }) {
   const state = `${capitalised(stage)}${epochs ? `: epoch ${epoch} of at most ${epochs}` : "…"}`;
-  return card(
-    "Training",
-    html("div.row", html("div.grow", html("strong", state), about), cancel),
+  return [
+    html("strong", state),
     html("progress", { "aria-label": state, max: epochs || null, value: epochs ? epoch : null }),
     Object.entries(curves).map(([name, curve]) => [
       html("h3", capitalised(name)),
       curveCharts(curve),
     ]),
-  );
+  ];
 }
 
 export function finishedJobs(jobs, opened) {
