@@ -46,7 +46,7 @@ def store(connection: Connection, kind: Kind, wanted: Mapping[str, Product]) -> 
     products.save(connection, kind, changed)
     if kind == "bundle":
         contents = (item for product in changed.values() for item in product.fields["items"])
-        log.note_products(connection, "item", contents)
+        products.note(connection, "item", contents)
         came_or_went = [
             id_ for id_, product in changed.items() if (id_ in stored) == (product.status == "void")
         ]

@@ -1,9 +1,9 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, groupby, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 import orjson
@@ -40,11 +40,10 @@ _SQLITE_PRAGMAS = (
     "synchronous = FULL",  # an acknowledged write survives a power cut
     "secure_delete = ON",  # erased rows are overwritten
     "cache_size = -131072",
-    "wal_autocheckpoint = 10000",
+    "wal_autocheckpoint = 25000",
 )
 _SQLITE_BUSY_SECONDS = 60
 _MAX_PARAMETERS = 10_000
-_ROWS_IN_A_STATEMENT = 50
 _LOCK = update(tables.state).values(id=tables.state.c.id)
 _LOCKS: dict[str, Executable] = {
     "sqlite": _LOCK,
@@ -105,35 +104,6 @@ def upsert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
     return (sqlite if dialect == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
-def insert_new(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    """Insert rows, given in column order, and pass over those that a unique index refuses."""
-    if rows:
-        columns = zip(table.c.keys(), zip(*rows, strict=True), strict=True)
-        insert_new_columns(connection, table, dict(columns))
-
-
-def insert_new_columns(
-    connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
-) -> None:
-    """`insert_new` for rows that are given column by column.
-
-    Binding values is most of the work. So this goes straight to the driver, leaves out the columns
-    that hold only NULL, and puts many rows in each statement.
-    """
-    used = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
-    if not used:
-        return
-    values = list(chain.from_iterable(zip(*used.values(), strict=True)))
-    names = ", ".join(f'"{name}"' for name in used)
-    row = f"({', '.join(['?' if connection.dialect.name == 'sqlite' else '%s'] * len(used))})"
-    size = _ROWS_IN_A_STATEMENT * len(used)
-    parts = (tuple(values[start : start + size]) for start in range(0, len(values), size))
-    for length, alike in groupby(parts, len):
-        rows = ", ".join([row] * (length // len(used)))
-        statement = f"INSERT INTO {table.name} ({names}) VALUES {rows} ON CONFLICT DO NOTHING"
-        connection.exec_driver_sql(statement, list(alike))
-
-
 def chunks(values: Iterable[T], size: int = _MAX_PARAMETERS) -> Iterator[list[T]]:
     """Lists of at most `size` values; by default, few enough for one IN clause."""
     iterator = iter(values)
@@ -145,6 +115,7 @@ def _create_engine(url: URL) -> Engine:
     common: dict[str, Any] = {
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
+        "pool_use_lifo": True,  # a connection that wrote last still has its pages cached
         "hide_parameters": True,  # keeps users' data out of logged errors
     }
     # With these parameter styles, rows can be plain tuples.

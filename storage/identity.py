@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from storage import log, tables, visitors
-from storage.database import chunks, insert_new
+from storage.bulk import Columns, among, insert_new
 from storage.errors import ConflictError
 from storage.values import now
 
@@ -50,12 +50,13 @@ def erase(connection: Connection, user_id: str) -> int:
     sessions -= visitors.merged_into(connection, sessions).keys()
     person = {owner, *aliases, *sessions}
     add_tombstones(connection, dict.fromkeys(map(visitors.digest, person), now()))
-    return sum(len(log.remove(connection, _events.visitor.in_(part))) for part in chunks(person))
+    return log.remove(connection, among(_events.visitor, person))
 
 
 def add_tombstones(connection: Connection, erased_at: Mapping[str, int]) -> None:
     """Refuse, from now on, the events of the visitors that have these digests."""
-    insert_new(connection, tables.tombstones, list(erased_at.items()))
+    columns: Columns = {"digest": list(erased_at), "erased_at": list(erased_at.values())}
+    insert_new(connection, tables.tombstones, columns)
 
 
 def first_erasure_since(connection: Connection, instant: int) -> int | None:

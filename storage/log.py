@@ -1,56 +1,27 @@
 """Writes to the event log."""
 
-import hashlib
-import random
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import chain, compress, islice
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import orjson
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Connection,
-    Executable,
-    bindparam,
-    case,
-    delete,
-    exists,
-    null,
-    select,
-    true,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, select, update
 
-from storage import products, request_ids, tables, visitors
-from storage.database import chunks, insert_new_columns, upsert
-from storage.records import Event, Kind
-from storage.state import advance
+from storage import duplicates, products, request_ids, tables, visitors
+from storage.bulk import Columns, among, insert_new, insert_or_replace, kept
+from storage.database import chunks
+from storage.products import Known
+from storage.records import Event, EventRow
+from storage.state import advance, read_state
 from storage.values import now
 
 _events = tables.events.c
-_Columns: TypeAlias = dict[str, Sequence[Any]]
-_keys = random.SystemRandom()
-
-
-def _is_known(kind: Kind) -> ColumnElement[bool]:
-    c = products.TABLES[kind].c
-    return (_events.kind == kind) & exists().where(c.id == _events.target, c.status != "void")
-
 
 # Built once: for a single event, building a statement takes longer than running it.
-_IS_NEW = _events.position > bindparam("start")
 _BEFORE_APPENDING = select(
     tables.state.c.position, select(tables.tombstones).exists(), select(tables.merges).exists()
 )
-_UNKNOWN_TARGET = case((_is_known("bundle") | _is_known("item"), null()), else_=_events.target)
-_NEW_EVENTS = (
-    select(_events.position, _UNKNOWN_TARGET, _events.kind)
-    .where(_IS_NEW)
-    .order_by(_events.position)
-)
+_POSITIONS_AFTER = select(_events.position).where(_events.position > bindparam("start"))
 _SET_POSITION = update(tables.state).values(position=bindparam("last"))
 
 
@@ -61,66 +32,61 @@ class Appended(NamedTuple):
 
 
 def append(
-    connection: Connection, events: Sequence[Event], import_id: int | None = None
+    connection: Connection,
+    events: Sequence[EventRow],
+    import_id: int | None = None,
+    known: Known | None = None,
 ) -> Appended:
     """Store the events that are new, and create the bundles and items that they name."""
-    return append_batches(connection, [events], import_id)[0]
+    return append_batches(connection, [events], import_id, known)[0]
 
 
 def append_batches(
-    connection: Connection, batches: Sequence[Sequence[Event]], import_id: int | None = None
+    connection: Connection,
+    batches: Sequence[Sequence[EventRow]],
+    import_id: int | None = None,
+    known: Known | None = None,
 ) -> list[Appended]:
     """`append` for each batch in turn, at little more than the cost of one."""
-    events = list(chain.from_iterable(batches))
-    owners = [
-        visitors.of_session(_session_of(event))
-        if event.user_id is None
-        else visitors.of_user(event.user_id)
-        for event in events
-    ]
+    if not any(batches):
+        return [Appended(0, 0, 0)] * len(batches)
+    by_field = zip(*chain.from_iterable(batches), strict=True)
+    fields: Columns = dict(zip(Event._fields, by_field, strict=True))
+    owners = visitors.of_events(fields["user_id"], fields["session_id"])
     start, any_erased, any_merged = connection.execute(_BEFORE_APPENDING).one()
-    gone = visitors.erased(connection, set(owners)) if any_erased else set()
-    is_present = [visitor not in gone for visitor in owners]
-    if gone:
-        events, owners = list(compress(events, is_present)), list(compress(owners, is_present))
+    is_present = [True] * len(owners)
+    if any_erased and (gone := visitors.erased(connection, set(owners))):
+        is_present = [visitor not in gone for visitor in owners]
+        fields, owners = kept(fields, is_present), list(compress(owners, is_present))
     if any_merged and (merged := visitors.merged_into(connection, set(owners))):
         owners = [merged.get(visitor, visitor) for visitor in owners]
-    stored: Sequence[int] = ()
-    if events:
-        columns = _to_columns(connection, owners, events)
-        columns["position"] = range(start + 1, start + 1 + len(events))
-        columns["import_id"] = [import_id] * len(events)
-        insert_new_columns(
-            connection, tables.events, _without_repeated_order_lines(connection, columns)
-        )
-        stored = _publish(connection, start)
-        if import_id is None and len(stored) < len(events):
-            _keep_through_undo(connection, columns)
+    columns = _to_columns(connection, {**fields, "visitor": owners}, start, import_id)
+    stored = _store(connection, columns, start, known)
+    if import_id is None and len(stored) < len(owners):
+        duplicates.keep_through_undo(connection, columns)
 
     # Each batch has a run of positions, in which its duplicates left gaps.
     results, flags = [], iter(is_present)
     for batch in batches:
-        kept = sum(islice(flags, len(batch)))
-        accepted = bisect_right(stored, start + kept) - bisect_right(stored, start)
-        results.append(Appended(accepted, kept - accepted, len(batch) - kept))
-        start += kept
+        present = sum(islice(flags, len(batch)))
+        accepted = bisect_right(stored, start + present) - bisect_right(stored, start)
+        results.append(Appended(accepted, present - accepted, len(batch) - present))
+        start += present
     return results
 
 
-def remove(connection: Connection, condition: ColumnElement[bool]) -> list[Any]:
-    """Take events out of the log, and return their rows in log order."""
-    rows = connection.execute(delete(tables.events).where(condition).returning(*_events)).all()
-    if not rows:
-        return []
-    advance(connection, "removals")
-    c = tables.visitors.c
-    revision = advance(connection, "position")
-    for chunk in chunks({row.visitor for row in rows}):
-        touched = c.visitor.in_(chunk)
-        connection.execute(update(tables.visitors).where(touched).values(revision=revision))
-        emptied = ~exists().where(_events.visitor == c.visitor)
+def remove(connection: Connection, condition: ColumnElement[bool]) -> int:
+    """Take events out of the log, and count them."""
+    removal = delete(tables.events).where(condition).returning(_events.visitor)
+    owners = connection.scalars(removal).all()
+    if owners:
+        advance(connection, "removals")
+        revision = advance(connection, "position")
+        touched = among(tables.visitors.c.visitor, set(owners))
+        emptied = ~exists().where(_events.visitor == tables.visitors.c.visitor)
         connection.execute(delete(tables.visitors).where(touched, emptied))
-    return sorted(rows, key=lambda row: row.position)
+        connection.execute(update(tables.visitors).where(touched).values(revision=revision))
+    return len(owners)
 
 
 def append_again(connection: Connection, condition: ColumnElement[bool]) -> int:
@@ -128,160 +94,92 @@ def append_again(connection: Connection, condition: ColumnElement[bool]) -> int:
 
     They get new positions, since no model has seen them in this form.
     """
+    rows = connection.execute(select(tables.events).where(condition)).all()
+    if not rows:
+        return 0
+    remove(connection, condition)
     by_import: dict[int | None, list[Event]] = {}
-    for row in remove(connection, condition):
+    for row in sorted(rows, key=lambda row: row.position):
         by_import.setdefault(row.import_id, []).append(to_event(row))
     return sum(append(connection, batch, source).accepted for source, batch in by_import.items())
 
 
-def settle_again(connection: Connection, ids: Iterable[str]) -> None:
+def settle_again(connection: Connection, ids: Sequence[str]) -> None:
     """These ids became bundles or ceased to be: settle the `product_id` events that name them."""
-    # A product that was ever taken for an item has an item row. Checking spares a scan of the log.
-    voided = set(ids) - products.existing(connection, "bundle", ids)
-    for chunk in chunks(voided | products.existing(connection, "item", ids)):
-        append_again(connection, _events.as_product & _events.target.in_(chunk))
+    # A product that was ever taken for an item has an item row.
+    voided = products.missing(connection, "bundle", ids)
+    for chunk in chunks({*voided, *products.existing(connection, "item", ids)}):
+        blocks = range((read_state(connection).position >> tables.BLOCK_BITS) + 1)
+        named = tables.event_block.in_(blocks) & _events.target.in_(chunk)
+        append_again(connection, _events.as_product & named)
 
 
-def note_products(connection: Connection, kind: Kind, ids: Iterable[str]) -> list[str]:
-    """Create the products that do not exist yet, and return their ids."""
-    distinct = dict.fromkeys(ids)
-    if not distinct:
-        return []
-    known = products.existing(connection, kind, distinct)
-    new = [id_ for id_ in distinct if id_ not in known]
-    products.save(connection, kind, dict.fromkeys(new, products.blank(kind, "seen")))
-    return new
-
-
-def to_event(row: Any) -> Event:
+def to_event(row: Sequence[Any]) -> Event:
     """The event that, appended, gives this row of the events table again."""
+    # By place, which is several times quicker than by name.
+    _, visitor, key, kind, target, type_, timestamp, received_at, *ids, _, as_product, _ = row
+    session_id, order_id, event_id, request_id = ids
     return Event(
-        user_id=visitors.user_id(row.visitor),
-        kind="product" if row.as_product else row.kind,
-        target=row.target,
-        type=row.type,
-        timestamp=row.timestamp,
-        session_id=row.session_id,
-        order_id=row.order_id,
-        event_id=row.event_id,
-        request_id=row.request_id,
-        row_key=row.key if row.event_id is None and row.order_id is None else None,
-        received_at=row.received_at,
+        visitors.user_id(visitor),
+        "product" if as_product else kind,
+        target,
+        type_,
+        timestamp,
+        session_id,
+        order_id,
+        event_id,
+        request_id,
+        key if event_id is None and order_id is None else None,
+        received_at,
     )
 
 
-def key_of(*parts: object) -> int:
-    """A stable 64-bit key. Keys are compared only within one visitor's events."""
-    digest = hashlib.blake2b(orjson.dumps(parts, default=str), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
-
-
-def _session_of(event: Event) -> str:
-    assert event.session_id is not None
-    return event.session_id
-
-
-def _to_columns(connection: Connection, owners: list[str], events: Sequence[Event]) -> _Columns:
-    """Events as columns of their table, which are quicker to make and to bind than rows."""
-    columns: _Columns = dict(zip(Event._fields, zip(*events, strict=True), strict=True))
-    del columns["user_id"]
-    as_product = [kind == "product" for kind in columns["kind"]]
+def _to_columns(
+    connection: Connection, fields: Columns, start: int, import_id: int | None
+) -> Columns:
+    """The fields of events as the columns of their table, with the positions after `start`."""
+    count, received_at = len(fields["kind"]), now()
+    as_product = [kind == "product" for kind in fields["kind"]]
     if any(as_product):
-        unsettled = set(compress(columns["target"], as_product))
+        unsettled = set(compress(fields["target"], as_product))
         bundles = products.existing(connection, "bundle", unsettled)
-        columns["kind"] = [
+        kinds = [
             kind if kind != "product" else "bundle" if target in bundles else "item"
-            for kind, target in zip(columns["kind"], columns["target"], strict=True)
+            for kind, target in zip(fields["kind"], fields["target"], strict=True)
         ]
-    del columns["row_key"]
-    received_at = now()
-    return columns | {
-        "visitor": owners,
-        "key": list(map(_key, events, columns["kind"])),
-        "received_at": [earlier or received_at for earlier in columns["received_at"]],
-        "credited_to": [id_ and request_ids.answered_by(id_) for id_ in columns["request_id"]],
+        fields = {**fields, "kind": kinds}
+    columns = {
+        **fields,
+        "position": range(start + 1, start + 1 + count),
+        "key": duplicates.event_keys(fields),
+        "received_at": [earlier or received_at for earlier in fields["received_at"]],
+        "credited_to": [id_ and request_ids.answered_by(id_) for id_ in fields["request_id"]],
         "as_product": as_product,
+        "import_id": [import_id] * count,
     }
+    return {column.name: columns[column.name] for column in _events}
 
 
-def _key(event: Event, kind: Kind) -> int:
-    if event.event_id is not None:
-        return key_of("event", event.event_id)
-    if event.order_id is not None:
-        return key_of("order", event.order_id, kind, event.target, event.type)
-    return _keys.getrandbits(63) if event.row_key is None else event.row_key
-
-
-def _without_repeated_order_lines(connection: Connection, columns: _Columns) -> _Columns:
-    """Drop an order line that is stored with an `event_id` and comes without, or the reverse.
-
-    A webhook and an export differ in this way. The unique index catches all other duplicates.
-    """
-    if not any(columns["order_id"]):
-        return columns
-    names = ("visitor", "order_id", "kind", "target", "type")
-    has_ids = [id_ is not None for id_ in columns["event_id"]]
-    buyers = set(compress(zip(columns["visitor"], has_ids, strict=True), columns["order_id"]))
-    seen: dict[bool, set[tuple[Any, ...]]] = {True: set(), False: set()}  # by whether with an id
-    for has_id, lines in seen.items():
-        query = select(*_events[names]).where(
-            _events.order_id.is_not(None),
-            _events.event_id.is_not(None) if has_id else _events.event_id.is_(None),
-        )
-        for chunk in chunks(visitor for visitor, with_id in buyers if with_id != has_id):
-            lines.update(map(tuple, connection.execute(query.where(_events.visitor.in_(chunk)))))
-    if len(set(has_ids)) == 1 and not any(seen.values()):
-        return columns
-    keep = []
-    for has_id, *line in zip(has_ids, *(columns[name] for name in names), strict=True):
-        keep.append(line[1] is None or tuple(line) not in seen[not has_id])
-        if keep[-1]:
-            seen[has_id].add(tuple(line))
-    return {name: list(compress(cells, keep)) for name, cells in columns.items()}
-
-
-def _keep_through_undo(connection: Connection, columns: _Columns) -> None:
-    """An imported event that the API has acknowledged as a duplicate is no longer the import's."""
-    line = ("visitor", "order_id", "kind", "target", "type")
-    keys = set(zip(columns["visitor"], columns["key"], strict=True))
-    lines = set(zip(*(columns[name] for name in line), strict=True))
-    query = select(_events.position, _events.key, *_events[line]).where(
-        _events.import_id.is_not(None)
-    )
-    repeated = [
-        row.position
-        for chunk in chunks(set(columns["visitor"]))
-        for row in connection.execute(query.where(_events.visitor.in_(chunk)))
-        if (row.visitor, row.key) in keys or (row.order_id is not None and row[2:] in lines)
-    ]
-    for chunk in chunks(repeated):
-        connection.execute(
-            update(tables.events).where(_events.position.in_(chunk)).values(import_id=None)
-        )
-
-
-def _publish(connection: Connection, start: int) -> Sequence[int]:
-    """Let readers know of the events stored after `start`, and return their positions."""
-    rows = connection.execute(_NEW_EVENTS, {"start": start}).all()
-    if not rows:
+def _store(
+    connection: Connection, columns: Columns, start: int, known: Known | None
+) -> Sequence[int]:
+    """Insert the events that are new, let readers know of them, and return their positions."""
+    columns = duplicates.without_repeated_order_lines(connection, columns)
+    count = insert_new(connection, tables.events, columns)
+    if not count:
         return ()
-    positions: list[int] = [row[0] for row in rows]
-    connection.execute(_SET_POSITION, {"last": positions[-1]})
-    bounds = {"start": start, "count": len(rows), "last": positions[-1]}
-    connection.execute(_raise_revisions(connection.dialect.name), bounds)
-    unknown = [row for row in rows if row[1] is not None]
-    note_products(connection, "item", (id_ for _, id_, kind in unknown if kind == "item"))
-    bundles = (id_ for _, id_, kind in unknown if kind == "bundle")
-    if created := note_products(connection, "bundle", bundles):
+    if count < len(columns["position"]):
+        stored = set(connection.scalars(_POSITIONS_AFTER, {"start": start}))
+        columns = kept(columns, [position in stored for position in columns["position"]])
+    last, owners = columns["position"][-1], list(dict.fromkeys(columns["visitor"]))
+    connection.execute(_SET_POSITION, {"last": last})
+    revisions: Columns = {"visitor": owners, "revision": [last] * len(owners)}
+    insert_or_replace(connection, tables.visitors, revisions)
+    products.note(connection, "item", _targets(columns, "item"), known)
+    if created := products.note(connection, "bundle", _targets(columns, "bundle"), known):
         settle_again(connection, created)
-    return positions
+    return columns["position"]
 
 
-@cache
-def _raise_revisions(dialect: str) -> Executable:
-    last = bindparam("last", type_=BigInteger)
-    revisions = select(_events.visitor, last).where(_IS_NEW)
-    # SQLite would rather walk the whole index of visitors than sort, unless it is fenced off.
-    distinct = select(revisions.limit(bindparam("count")).subquery()).where(true()).distinct()
-    statement = upsert(dialect, tables.visitors).from_select(["visitor", "revision"], distinct)
-    return statement.on_conflict_do_update(index_elements=["visitor"], set_={"revision": last})
+def _targets(columns: Columns, kind: str) -> Iterable[str]:
+    return compress(columns["target"], [its == kind for its in columns["kind"]])

@@ -1,12 +1,15 @@
 """The rows of the bundle and item tables. `storage.catalogue` has the rules for changing them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import count, filterfalse
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, Row, Select, Table, func, select
+import orjson
+from sqlalchemy import JSON, Connection, Select, Table, bindparam, exists, func, select
 
 from storage import tables
-from storage.database import chunks, upsert
+from storage.bulk import among, elements_of, insert_or_replace
 from storage.records import Kind
 from storage.state import advance
 
@@ -15,7 +18,12 @@ from storage.state import advance
 Status: TypeAlias = Literal["seen", "listed", "deleted", "void"]
 LIVE: tuple[Status, ...] = ("seen", "listed")
 
+# Ids that need not be looked up again. That holds until someone else changes the catalogue.
+Known: TypeAlias = Mapping[Kind, set[str]]
+
 TABLES: dict[Kind, Table] = {"bundle": tables.bundles, "item": tables.items}
+
+_COLUMN_NAMES = {"items": "contents"}  # where a field's name is not its column's
 
 
 class Product(NamedTuple):
@@ -48,29 +56,39 @@ def blank(kind: Kind, status: Status) -> Product:
 
 def load(connection: Connection, kind: Kind, ids: Iterable[str]) -> dict[str, Product]:
     """The named products that exist, deleted ones included."""
-    return {
-        row.id: _to_product(kind, row)
-        for chunk in chunks(ids)
-        for row in connection.execute(_select(kind).where(TABLES[kind].c.id.in_(chunk)))
-    }
+    return dict(_read(connection, kind, _select(kind).where(among(TABLES[kind].c.id, ids))))
 
 
 def scan(connection: Connection, kind: Kind) -> Iterator[tuple[str, Product]]:
     """Every product, deleted ones included; bundles come in the order of their creation."""
     order = tables.bundles.c.number if kind == "bundle" else tables.items.c.id
-    for row in connection.execute(_select(kind).order_by(order).execution_options(yield_per=5000)):
-        yield row.id, _to_product(kind, row)
+    return _read(connection, kind, _select(kind).order_by(order).execution_options(yield_per=5000))
+
+
+def missing(connection: Connection, kind: Kind, ids: Iterable[str]) -> set[str]:
+    """Which of the ids name no product of this kind, not even a deleted one."""
+    wanted = list(ids)
+    return set(connection.scalars(_select_missing(kind), {"ids": wanted})) if wanted else set()
 
 
 def existing(connection: Connection, kind: Kind, ids: Iterable[str]) -> set[str]:
     """Which of the ids name a product of this kind, deleted ones included."""
-    table = TABLES[kind]
-    query = select(table.c.id).where(table.c.status != "void")
-    return {
-        id_
-        for chunk in chunks(ids)
-        for id_ in connection.scalars(query.where(table.c.id.in_(chunk)))
-    }
+    c = TABLES[kind].c
+    return set(connection.scalars(select(c.id).where(among(c.id, ids), c.status != "void")))
+
+
+def note(
+    connection: Connection, kind: Kind, ids: Iterable[str], known: Known | None = None
+) -> list[str]:
+    """Create the products that do not exist yet, and return their ids."""
+    sure = set() if known is None else known[kind]
+    doubtful = dict.fromkeys(filterfalse(sure.__contains__, ids))
+    # Sorted ids are quicker to look up and to store, but bundles are numbered as they come.
+    ordered = sorted(doubtful) if kind == "item" else doubtful
+    new = list(filter(missing(connection, kind, ordered).__contains__, ordered))
+    save(connection, kind, dict.fromkeys(new, blank(kind, "seen")))
+    sure.update(doubtful)
+    return new
 
 
 def deleted(connection: Connection, kind: Kind) -> set[str]:
@@ -87,19 +105,19 @@ def save(connection: Connection, kind: Kind, changed: Mapping[str, Product]) -> 
     unnoticed = kind == "item" and all(product == merely_seen for product in changed.values())
     quiet = unnoticed and not _any_row(connection, kind, changed)
     revision = 0 if quiet else advance(connection, "catalogue_revision")
-    rows = [
-        {"id": id_, "status": product.status, "revision": revision, **product.fields}
-        for id_, product in changed.items()
-    ]
+    table, fields = TABLES[kind], [product.fields for product in changed.values()]
+    columns: dict[str, list[Any]] = {
+        "id": list(changed),
+        "status": [product.status for product in changed.values()],
+        "revision": [revision] * len(changed),
+    }
+    for name in merely_seen.fields:
+        column, values = table.c[_COLUMN_NAMES.get(name, name)], [one[name] for one in fields]
+        is_json = isinstance(column.type, JSON)
+        columns[column.name] = list(map(_to_json, values)) if is_json else values
     if kind == "bundle":
-        numbers = _bundle_numbers(connection, changed)
-        for row in rows:
-            row |= {"number": numbers[row["id"]], "contents": row.pop("items")}
-    statement = upsert(connection.dialect.name, TABLES[kind])
-    replacement = {name: statement.excluded[name] for name in rows[0] if name != "id"}
-    connection.execute(
-        statement.on_conflict_do_update(index_elements=["id"], set_=replacement), rows
-    )
+        columns["number"] = _bundle_numbers(connection, columns["id"])
+    insert_or_replace(connection, table, columns)
 
 
 def bundles_since(connection: Connection, revision: int) -> list[BundleRow]:
@@ -128,29 +146,37 @@ def stock_since(connection: Connection, revision: int) -> dict[str, bool]:
     return {id_: available and status != "deleted" for id_, status, available in rows}
 
 
+@cache
 def _select(kind: Kind) -> Select[Any]:
-    return select(TABLES[kind]).where(TABLES[kind].c.status != "void")
+    c = TABLES[kind].c
+    fields = (c[_COLUMN_NAMES.get(name, name)] for name in blank(kind, "seen").fields)
+    return select(c.id, c.status, *fields).where(c.status != "void")
+
+
+@cache
+def _select_missing(kind: Kind) -> Select[Any]:
+    c, id_ = TABLES[kind].c, elements_of(bindparam("ids", type_=JSON)).c.value
+    return select(id_).where(~exists().where(c.id == id_, c.status != "void"))
+
+
+def _read(connection: Connection, kind: Kind, query: Select[Any]) -> Iterator[tuple[str, Product]]:
+    names = list(blank(kind, "seen").fields)
+    for id_, status, *values in connection.execute(query):
+        yield id_, Product(status, dict(zip(names, values, strict=True)))
+
+
+def _to_json(values: list[str]) -> str:
+    return orjson.dumps(values).decode() if values else "[]"
 
 
 def _any_row(connection: Connection, kind: Kind, ids: Iterable[str]) -> bool:
     """Void rows count: a process may not yet have seen one become void."""
     column = TABLES[kind].c.id
-    return any(connection.scalar(select(column).where(column.in_(c)).limit(1)) for c in chunks(ids))
+    return bool(connection.scalar(select(func.count()).where(among(column, ids))))
 
 
-def _to_product(kind: Kind, row: Row[Any]) -> Product:
-    columns = row._mapping
-    names = blank(kind, "seen").fields
-    return Product(
-        row.status, {name: columns["contents" if name == "items" else name] for name in names}
-    )
-
-
-def _bundle_numbers(connection: Connection, ids: Iterable[str]) -> dict[str, int]:
+def _bundle_numbers(connection: Connection, ids: list[str]) -> list[int]:
     c = tables.bundles.c
-    numbers: dict[str, int] = {}
-    for chunk in chunks(ids):
-        numbers.update(connection.execute(select(c.id, c.number).where(c.id.in_(chunk))).all())
-    first_free = connection.execute(select(func.coalesce(func.max(c.number) + 1, 0))).scalar_one()
-    new = [id_ for id_ in ids if id_ not in numbers]
-    return numbers | {id_: number for number, id_ in enumerate(new, first_free)}
+    numbers = dict(connection.execute(select(c.id, c.number).where(among(c.id, ids))).all())
+    free = count(connection.execute(select(func.coalesce(func.max(c.number) + 1, 0))).scalar_one())
+    return [numbers[id_] if id_ in numbers else next(free) for id_ in ids]

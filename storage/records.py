@@ -1,6 +1,6 @@
 """What callers hand to storage: events, and the catalogue's description of a product."""
 
-from typing import Annotated, Literal, NamedTuple, TypeAlias, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 
@@ -42,6 +42,10 @@ class Event(NamedTuple):
     request_id: str | None = None
     row_key: int | None = None  # tells a file's row from others when no id above does
     received_at: int | None = None  # now, unless the event was stored before
+
+
+# An `Event`, or its fields as a plain tuple, which is several times quicker to make.
+EventRow: TypeAlias = tuple[Any, ...]
 
 
 class ItemFields(BaseModel):

@@ -13,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal_column,
     text,
 )
 
@@ -61,6 +62,25 @@ events = Table(
         sqlite_where=text("credited_to IS NOT NULL"),
         postgresql_where=text("credited_to IS NOT NULL"),
     ),
+    Index(
+        "events_by_order",
+        "order_id",
+        "visitor",
+        sqlite_where=text("order_id IS NOT NULL AND event_id IS NOT NULL"),
+        postgresql_where=text("order_id IS NOT NULL AND event_id IS NOT NULL"),
+    ),
+)
+
+# Finds a product's events block by block. In an index of targets alone, each new event would
+# rewrite a page of its own; in this one, new events are all in the last few pages.
+BLOCK_BITS = 14
+event_block = events.c.position.op(">>")(literal_column(str(BLOCK_BITS)))
+Index(
+    "events_by_product",
+    event_block,
+    events.c.target,
+    sqlite_where=text("as_product = 1"),
+    postgresql_where=text("as_product"),
 )
 
 visitors = Table(

@@ -44,8 +44,9 @@ def parse_instant(value: object, zone: tzinfo = UTC) -> int:
     if isinstance(value, str):
         value = _number_or_datetime(value.strip())
     if isinstance(value, datetime):
-        instant: float = (value.replace(tzinfo=value.tzinfo or zone) - _EPOCH) // _MILLISECOND
-    elif isinstance(value, int | float) and not isinstance(value, bool):
+        aware = value if value.tzinfo else value.replace(tzinfo=zone)
+        instant: float = (aware - _EPOCH) // _MILLISECOND
+    elif isinstance(value, (int, float)) and not isinstance(value, bool):
         instant = value if value >= _SMALLEST_MILLISECONDS else value * 1000
     else:
         raise ValueError("must be ISO 8601 text, epoch seconds or epoch milliseconds")

@@ -5,11 +5,12 @@ Both are stored as one *visitor* text, with a prefix that keeps the two kinds of
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from sqlalchemy import Connection, select
 
 from storage import tables
-from storage.database import chunks
+from storage.bulk import among
 
 _USER = "u"
 _SESSION = "s"
@@ -21,6 +22,14 @@ def of_user(user_id: str) -> str:
 
 def of_session(session_id: str) -> str:
     return _SESSION + session_id
+
+
+def of_events(user_ids: Iterable[str | None], session_ids: Iterable[Any]) -> list[str]:
+    """For each event, its user or, if it names none, its session."""
+    return [
+        _SESSION + session if user is None else _USER + user
+        for user, session in zip(user_ids, session_ids, strict=True)
+    ]
 
 
 def user_id(visitor: str) -> str | None:
@@ -47,20 +56,12 @@ def all_user_ids(connection: Connection) -> Iterator[str]:
 def merged_into(connection: Connection, visitors: Iterable[str]) -> dict[str, str]:
     """For those visitors that were merged, the user who took them over."""
     c = tables.merges.c
-    return {
-        row.visitor: row.merged_into
-        for chunk in chunks(visitors)
-        for row in connection.execute(select(tables.merges).where(c.visitor.in_(chunk)))
-    }
+    query = select(c.visitor, c.merged_into).where(among(c.visitor, visitors))
+    return dict(connection.execute(query).all())
 
 
 def erased(connection: Connection, visitors: Iterable[str]) -> set[str]:
     column = tables.tombstones.c.digest
-    if connection.scalar(select(column).limit(1)) is None:
-        return set()
     by_digest = {digest(visitor): visitor for visitor in visitors}
-    return {
-        by_digest[found]
-        for chunk in chunks(by_digest)
-        for found in connection.scalars(select(column).where(column.in_(chunk)))
-    }
+    found = connection.scalars(select(column).where(among(column, by_digest)))
+    return set(map(by_digest.__getitem__, found))

@@ -69,6 +69,20 @@ def upgrade() -> None:
         sqlite_where=sa.text("credited_to IS NOT NULL"),
         postgresql_where=sa.text("credited_to IS NOT NULL"),
     )
+    op.create_index(
+        "events_by_order",
+        "events",
+        ["order_id", "visitor"],
+        sqlite_where=sa.text("order_id IS NOT NULL AND event_id IS NOT NULL"),
+        postgresql_where=sa.text("order_id IS NOT NULL AND event_id IS NOT NULL"),
+    )
+    op.create_index(
+        "events_by_product",
+        "events",
+        [sa.text("(position >> 14)"), "target"],
+        sqlite_where=sa.text("as_product = 1"),
+        postgresql_where=sa.text("as_product"),
+    )
     op.create_index("events_by_visitor", "events", ["visitor", "key"], unique=True)
     op.create_table(
         "imports",

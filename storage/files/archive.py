@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from storage.records import BundleFields, Event, EventType, Id, ItemFields, Kind
+from storage.records import BundleFields, EventType, Id, ItemFields, Kind
 from storage.values import check_text
 
 MANIFEST = "hyperbundle-export.json"
@@ -38,9 +38,6 @@ class EventRecord(BaseModel):
         if self.user_id is None and self.session_id is None:
             raise ValueError("an event needs a user_id or a session_id")
         return self
-
-    def to_event(self) -> Event:
-        return Event(**vars(self))
 
 
 class ItemRecord(BaseModel):

@@ -1,9 +1,10 @@
 """What the columns of an interactions file mean."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from operator import itemgetter
+from itertools import compress
+from operator import add, itemgetter
 from typing import Literal, TypeAlias
 
 from storage.files.cells import amounts
@@ -60,10 +61,8 @@ class EventReader:
         instants = source.read("timestamp", self._instants.read_all, columns["timestamp"])
         types = self._types(columns)
         users = [None if user in self._no_user else user for user in columns["user_id"]]
-        sessions, orders, event_ids, request_ids = (
-            [id_ or None for id_ in columns[name]] for name in _OPTIONAL_IDS
-        )
-        guests = [row for row, user in enumerate(users) if user is None]
+        sessions, orders, event_ids, request_ids = (_or_none(columns[n]) for n in _OPTIONAL_IDS)
+        guests = [row for row, user in enumerate(users) if user is None] if None in users else []
         for row in guests:
             if not (columns["user_id"][row] or sessions[row] or orders[row]):
                 raise ValueError("the row has no user_id, session_id or order_id")
@@ -73,35 +72,27 @@ class EventReader:
         source.summary.rows += len(rows)
         source.summary.guest_rows += len(guests)
         source.summary.skipped += types.count(())
-        rest = zip(instants, sessions, orders, event_ids, request_ids, strict=True)
-        return [
-            (user, kind, target, type_, instant, session, order, event_id, request_id)
-            for user, kind, target, its_types, (instant, session, order, id_, request_id) in zip(
-                users, kinds, targets, types, rest, strict=True
-            )
-            for type_ in its_types
-            # A row's second event is its refund, which needs an id of its own.
-            for event_id in [id_ and (id_ if type_ == its_types[0] else f"{id_}:refund")]
-        ]
+        first_types = [its_types[0] if its_types else "purchase" for its_types in types]
+        ids = sessions, orders, event_ids, request_ids
+        lines = list(zip(users, kinds, targets, first_types, instants, *ids, strict=True))
+        return lines if set(map(len, types)) == {1} else list(_one_for_each_type(lines, types))
 
     def _targets(self, columns: _Columns) -> tuple[list[_Kind], Sequence[str]]:
         names = [name for name in TARGETS if name in self._source.places]
         theirs = [self._source.summary.columns[name] for name in names]
-        filled = [name for name in names if any(columns[name])]
-        if len(filled) == 1 and all(column := columns[filled[0]]):
-            return [_KINDS[filled[0]]] * len(column), column
-        kinds: list[_Kind] = []
-        targets: list[str] = []
-        for cells in zip(*(columns[name] for name in names), strict=True):
-            if not any(cells):
-                raise ValueError(f"the row has no {' or '.join(theirs)}")
-            if cells.count("") < len(cells) - 1:
+        first, *others = names
+        targets, kinds = columns[first], [_KINDS[first]] * len(columns[first])
+        for name in filter(lambda name: any(columns[name]), others):
+            cells, kind = columns[name], _KINDS[name]
+            if any(compress(targets, cells)):
                 raise ValueError(
                     f"the row must have only one of {' and '.join(theirs)}; "
                     "leave a column out as in --column item_id="
                 )
-            targets.append(max(cells))
-            kinds.append(_KINDS[names[cells.index(targets[-1])]])
+            targets = list(map(add, targets, cells))
+            kinds = [kind if cell else other for cell, other in zip(cells, kinds, strict=True)]
+        if not all(targets):
+            raise ValueError(f"the row has no {' or '.join(theirs)}")
         return kinds, targets
 
     def _types(self, columns: _Columns) -> list[tuple[EventType, ...]]:
@@ -117,6 +108,21 @@ class EventReader:
             return types
         count = self._sign(quantity) if quantity else 1
         return ("refund",) if count < 0 else TAKEN_BACK if count == 0 or cancelled_at else types
+
+
+def _or_none(ids: Sequence[str]) -> list[str | None]:
+    return [id_ or None for id_ in ids] if any(ids) else [None] * len(ids)
+
+
+def _one_for_each_type(lines: list[Line], types: list[tuple[EventType, ...]]) -> Iterator[Line]:
+    for line, its_types in zip(lines, types, strict=True):
+        if its_types:
+            yield line
+        if len(its_types) > 1:
+            # A row's second event is its refund, which needs an id of its own.
+            user, kind, target, _, instant, session, order, event_id, request_id = line
+            event_id = event_id and f"{event_id}:refund"
+            yield user, kind, target, its_types[1], instant, session, order, event_id, request_id
 
 
 def _check_ids(ids: Sequence[str]) -> None:

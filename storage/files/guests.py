@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+from storage.duplicates import key_of
 from storage.errors import InputError
-from storage.log import key_of
 
 _MIN_CUSTOMERS = 10
 _MIN_ROWS = 100

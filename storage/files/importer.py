@@ -2,12 +2,15 @@
 
 import gc
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain
+from itertools import chain, count, repeat
+from operator import add
 from pathlib import Path
 
 from storage.database import Database
+from storage.duplicates import keys_of
 from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
 from storage.files.event_columns import Line
@@ -21,9 +24,8 @@ from storage.files.restore import Backup
 from storage.files.sources import Source, find_sources
 from storage.files.spool import Spool
 from storage.files.summary import Summary
-from storage.log import key_of
 from storage.products import Product
-from storage.records import Event, Kind
+from storage.records import EventRow, Kind
 
 _DEFAULTS = ImportOptions()
 # Items go first, so that the bundles find them described.
@@ -58,7 +60,7 @@ def import_paths(
         with database.read() as connection:
             bundles = listing.bundles_afterwards(connection)
         finder = _bundle_finder(bundles) if options.infer_bundles else None
-        events = chain(
+        parts = chain(
             *(backup.events() for backup in backups),
             *(_events(spool, finder, summary) for spool in spools),
         )
@@ -71,7 +73,7 @@ def import_paths(
                 summary.restored += backup.restore_identities(database)
         for kind in _KINDS:
             loader.store_products(kind, listing.entries[kind])
-        loader.store_events(events, set(bundles), total)
+        loader.store_events(chain.from_iterable(parts), set(bundles), total)
     # Last, since old orders name products that are no longer sold.
     for kind in _KINDS if options.sync else ():
         with database.read() as connection:
@@ -134,18 +136,21 @@ def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:
     return BundleFinder({id_: bundle.fields["items"] for id_, bundle in bundles.items()})
 
 
-def _events(spool: Spool, finder: BundleFinder | None, summary: Summary) -> Iterator[Event]:
-    for lines in spool.histories():
-        occurrences: dict[Line, int] = {}
-        events = []
-        for line in lines:
-            row_key = None
-            if not (line[6] or line[7]):  # with an order or event id, the log knows a duplicate
-                occurrences[line] = occurrence = occurrences.get(line, 0) + 1
-                row_key = key_of(*line, occurrence)
-            events.append(Event(*line, row_key))
-        yield from events
+def _events(
+    spool: Spool, finder: BundleFinder | None, summary: Summary
+) -> Iterator[list[EventRow]]:
+    for lines in spool.parts():
+        events = list(map(add, lines, zip(_row_keys(lines), repeat(None))))
         if finder is not None:
-            inferred = list(finder.infer(events))
-            summary.inferred += len(inferred)
-            yield from inferred
+            events = list(finder.with_inferred(events))
+            summary.inferred += len(events) - len(lines)
+        yield events
+
+
+def _row_keys(lines: list[Line]) -> Iterable[int | None]:
+    """For each line, a key made of its values and of which repeat of them it is."""
+    if all(line[6] or line[7] for line in lines):  # the log goes by an order or event id
+        return [None] * len(lines)
+    keys = keys_of(lines)
+    repeats = {key: count() for key, times in Counter(keys).items() if times > 1}
+    return [key ^ next(repeats[key]) if key in repeats else key for key in keys]

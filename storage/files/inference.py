@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 
-from storage.records import Event
+from storage.records import Event, EventRow
 
 
 class BundleFinder:
@@ -17,7 +18,15 @@ class BundleFinder:
                 rarest = min(items, key=lambda item: (uses[item], item))
                 self._by_rarest_item[rarest].append(bundle)
 
-    def infer(self, history: Iterable[Event]) -> Iterator[Event]:
+    def with_inferred(self, events: Iterable[EventRow]) -> Iterator[Event]:
+        """Events that come visitor by visitor, each visitor's followed by what they imply."""
+        named = map(Event._make, events)
+        for _, group in groupby(named, lambda event: event.user_id or event.session_id):
+            history = list(group)
+            yield from history
+            yield from self._infer(history)
+
+    def _infer(self, history: Iterable[Event]) -> Iterator[Event]:
         """The bundle purchases and refunds that one visitor's orders imply."""
         orders: defaultdict[tuple[str | None, str], list[Event]] = defaultdict(list)
         for event in history:

@@ -1,5 +1,6 @@
 """Stores what an import has checked, and counts it. A dry run only counts."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -15,7 +16,8 @@ from storage.files.listing import Entry
 from storage.files.options import OnProgress
 from storage.files.pacing import EVENTS_AT_A_TIME, PRODUCTS_AT_A_TIME, PacedWriter
 from storage.files.summary import Summary
-from storage.records import Event, Kind
+from storage.records import EventRow, Kind
+from storage.state import read_state
 
 
 class Loader:
@@ -27,6 +29,8 @@ class Loader:
         self._summary = summary
         self._dry_run = dry_run
         self._progress = progress
+        self._known: products.Known = defaultdict(set)
+        self._known_as_of: int | None = None  # the catalogue's revision
 
     def begin(self, paths: Sequence[Path]) -> None:
         if not self._dry_run:
@@ -47,28 +51,32 @@ class Loader:
             with self._transaction() as connection:
                 self._store_products(connection, kind, {id_: entries[id_] for id_ in ids})
 
-    def store_events(self, events: Iterable[Event], bundle_ids: set[str], total: int) -> None:
+    def store_events(self, events: Iterable[EventRow], bundle_ids: set[str], total: int) -> None:
         summary = self._summary
         with self._database.read() as connection:
             deleted = {kind: products.deleted(connection, kind) for kind in products.TABLES}
         for batch in chunks(events, EVENTS_AT_A_TIME):
             self._progress("Storing events", summary.events, total)
-            targets: dict[Kind, list[str]] = {"bundle": [], "item": []}
-            for event in batch:
-                kind, target = event.kind, event.target
-                if kind == "product":
-                    kind = "bundle" if target in bundle_ids else "item"
-                targets[kind].append(target)
+            targets = _targets(batch, bundle_ids)
             summary.events += len(batch)
             summary.bundle_events += len(targets["bundle"])
             for kind, ids in targets.items():
-                summary.of_deleted_products += sum(map(deleted[kind].__contains__, ids))
+                summary.of_deleted_products += (
+                    sum(map(deleted[kind].__contains__, ids)) if deleted[kind] else 0
+                )
             if not self._dry_run:
-                with self._writer.write() as connection:
-                    appended = log.append(connection, batch, summary.import_id)
+                appended = self._append(batch)
                 summary.accepted += appended.accepted
                 summary.duplicates += appended.duplicates
                 summary.of_erased_users += appended.erased
+
+    def _append(self, events: Sequence[EventRow]) -> log.Appended:
+        with self._writer.write() as connection:
+            if read_state(connection).catalogue_revision != self._known_as_of:
+                self._known = defaultdict(set)
+            appended = log.append(connection, events, self._summary.import_id, self._known)
+            self._known_as_of = read_state(connection).catalogue_revision
+        return appended
 
     def _transaction(self) -> AbstractContextManager[Connection]:
         return self._database.read() if self._dry_run else self._writer.write()
@@ -99,3 +107,13 @@ class Loader:
             )
             history.record(connection, summary.import_id, kind, changes)
             catalogue.store(connection, kind, wanted)
+
+
+def _targets(events: Sequence[EventRow], bundle_ids: set[str]) -> dict[Kind, list[str]]:
+    targets: dict[Kind, list[str]] = {"bundle": [], "item": []}
+    for event in events:
+        kind, target = event[1], event[2]
+        if kind == "product":
+            kind = "bundle" if target in bundle_ids else "item"
+        targets[kind].append(target)
+    return targets

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from storage.database import Database
 
-EVENTS_AT_A_TIME = 50_000
+EVENTS_AT_A_TIME = 100_000
 PRODUCTS_AT_A_TIME = 2_000
 
 _TURN_SECONDS = 0.2

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from storage.files.formats.sheet import read_lines
 from storage.files.listing import Entry, Listing
 from storage.files.options import OnProgress
 from storage.files.summary import FileSummary
-from storage.records import Event
+from storage.records import Event, EventRow
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -50,8 +51,9 @@ class Backup:
                 if record.status != "seen" or id_ not in known  # a bare id replaces nothing
             }
 
-    def events(self) -> Iterator[Event]:
-        return (record.to_event() for record in self._read(archive.EventRecord))
+    def events(self) -> Iterator[list[EventRow]]:
+        """Some at a time, in the order of the log."""
+        return chunks(map(attrgetter(*Event._fields), self._read(archive.EventRecord)))
 
     def restore_identities(self, database: Database) -> Counter[str]:
         """Store the erasures, merges and API keys, and count those that were new."""

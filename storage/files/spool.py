@@ -4,42 +4,68 @@ Memory then stays level, and a transaction touches few pages of the log's index.
 order, each row would rewrite a page of its own.
 """
 
-import heapq
 import marshal
+from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
-from typing import IO
+from typing import IO, NamedTuple
 
 from storage.database import chunks
 from storage.files.event_columns import Line
 
 _RUN_LINES = 250_000  # sorted in memory
-_BLOCK_LINES = 2_000  # read back at a time from each run
+_BLOCK_LINES = 1_000  # read back at a time from each run
+_BLOCKS_IN_A_PART = 10
+
+
+class _Block(NamedTuple):
+    first_owner: str
+    offset: int
+    size: int
+
+
+class _Run:
+    """Lines that are sorted by visitor."""
+
+    def __init__(self, file: IO[bytes], lines: list[Line]) -> None:
+        self._file = file
+        self._loaded: list[Line] = []
+        # Sorting in place would free the lines in a random order, which slows what follows.
+        self.blocks = deque(
+            _Block(_owner(block[0]), file.tell(), file.write(marshal.dumps(block)))
+            for block in chunks(sorted(lines, key=_owner), _BLOCK_LINES)
+        )
+
+    def take_before(self, bound: str | None) -> list[Line]:
+        """The lines not yet taken whose owner sorts before the bound; with none, all of them."""
+        loaded = self._loaded
+        while self.blocks and (bound is None or self.blocks[0].first_owner < bound):
+            block = self.blocks.popleft()
+            self._file.seek(block.offset)
+            loaded += marshal.loads(self._file.read(block.size))
+        end = len(loaded) if bound is None else bisect_left(loaded, bound, key=_owner)
+        self._loaded = loaded[end:]
+        return loaded[:end]
 
 
 class Spool:
     def __init__(self, file: IO[bytes], lines: Iterable[Line]) -> None:
-        self._file = file
-        self._runs: list[list[tuple[int, int]]] = []  # each block's offset and size
+        self._runs: list[_Run] = []
         self.size = 0
         for run in chunks(lines, _RUN_LINES):
-            run.sort(key=_owner)
-            self._runs.append([self._write(block) for block in chunks(run, _BLOCK_LINES)])
+            self._runs.append(_Run(file, run))
             self.size += len(run)
             run.clear()
 
-    def histories(self) -> Iterator[list[Line]]:
-        """Each visitor's lines, in the file's order."""
-        runs = (chain.from_iterable(map(self._read, blocks)) for blocks in self._runs)
-        return (list(lines) for _, lines in groupby(heapq.merge(*runs, key=_owner), _owner))
-
-    def _write(self, block: list[Line]) -> tuple[int, int]:
-        return self._file.tell(), self._file.write(marshal.dumps(block))
-
-    def _read(self, place: tuple[int, int]) -> list[Line]:
-        self._file.seek(place[0])
-        block: list[Line] = marshal.loads(self._file.read(place[1]))
-        return block
+    def parts(self) -> Iterator[list[Line]]:
+        """All lines, once. A visitor's are together in one part, and in the file's order."""
+        owners = sorted(block.first_owner for run in self._runs for block in run.blocks)
+        for bound in (*owners[_BLOCKS_IN_A_PART::_BLOCKS_IN_A_PART], None):
+            part: list[Line] = []
+            for run in self._runs:
+                part += run.take_before(bound)
+            part.sort(key=_owner)  # this merges the runs, and is stable
+            yield part
 
 
 def _owner(line: Line) -> str:

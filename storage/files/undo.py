@@ -16,7 +16,7 @@ from storage.state import read_state
 from storage.values import now
 
 _events = tables.events.c
-_EVENTS_AT_A_TIME = 10_000
+_EVENTS_AT_A_TIME = 50_000
 
 
 class Undone(NamedTuple):
@@ -56,9 +56,7 @@ def _remove_events(database: Database, writer: PacedWriter, import_id: int) -> i
             return removed
         last = positions[-1]
         with writer.write() as connection:
-            removed += len(
-                log.remove(connection, ours & _events.position.between(positions[0], last))
-            )
+            removed += log.remove(connection, ours & _events.position.between(positions[0], last))
 
 
 def _revert_products(database: Database, writer: PacedWriter, import_id: int, kind: Kind) -> int:

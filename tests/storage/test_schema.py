@@ -12,6 +12,7 @@ from storage.errors import ConflictError, InputError
 from storage.state import read_state
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # compared on PostgreSQL only
 def test_migrations_build_the_declared_tables(database):
     with database.read() as connection:
         context = MigrationContext.configure(connection)

@@ -23,7 +23,7 @@ _TIME = re.compile(
     r"(?:t|at )?(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:(?P<half>[ap])\.?m\.?)?"
     r"\s*(?P<utc>z|utc|gmt)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?$"
 )
-_EPOCH_SECONDS = re.compile(r"[1-6][0-9]{9}")  # from 2001 to 2191
+_EPOCH_SECONDS = re.compile(r"(?:[1-6][0-9]{9},)*")  # from 2001 to 2191; a comma after each
 _COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})")
 _SERIAL = re.compile(r"[3-5]\d{4}([.,]\d+)?")  # a spreadsheet's days from 1982 to 2064
 _EARLIEST_EPOCH = 100_000_000_000  # 1973; smaller numbers are dates such as 15032024
@@ -37,7 +37,7 @@ class Instants:
         self._days = Convention(_day_readings, column, options.date_order, "--date-order")
 
     def read_all(self, texts: Sequence[str]) -> Sequence[int | None]:
-        if all(map(_EPOCH_SECONDS.fullmatch, texts)):
+        if set(map(len, texts)) == {10} and _EPOCH_SECONDS.fullmatch(",".join(texts) + ","):
             return [seconds * 1000 for seconds in map(int, texts)]
         instants = {text: self.read(text) for text in set(texts) if text}
         return list(map(instants.get, texts))
