@@ -1,69 +1,103 @@
-"""Times `hyperbundle import` on a generated file, and prints rows a second and peak memory.
+"""Times `hyperbundle import` on a generated file: rows a second, processor time and peak memory.
 
 python -m benchmarks.importing --rows 10000000
+python -m benchmarks.importing --rows 1000000 --form orders --all
 """
 
 import argparse
+import csv
 import os
-import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
+from multiprocessing import get_context
 from pathlib import Path
-from random import Random
 
+import numpy as np
+import orjson
+
+from benchmarks import shop_data
+from benchmarks.harness import COMMAND, hyperbundle, new_home
+from benchmarks.stack import scaled_out
 from storage.values import to_datetime
 
-_START = 1_700_000_000  # epoch seconds
+_FILES = {"csv": "a.csv", "orders": "a.csv", "jsonl": "a.jsonl", "parquet": "a.parquet"}
+_LINES_IN_AN_ORDER = 3
+_GUEST_EVERY = 10  # orders
 
 
-def plain_lines(rows: int, random: Random) -> Iterator[str]:
-    """Ten events for each user, in time order, so that no user's rows are together."""
-    yield "user_id,bundle_id,timestamp\n"
-    for row in range(rows):
-        yield f"u{random.randrange(rows // 10 + 1)},b{_product(rows, random)},{_START + row}\n"
+def write_file(path: Path, form: str, rows: int) -> None:
+    shop = shop_data.generate(shop_data.scale_for(rows))
+    if form == "orders":
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(_order_lines(shop))
+        return
+    events = path.with_suffix(".csv")
+    shop_data.write_events(shop, events)
+    if form == "jsonl":
+        with events.open(encoding="utf-8") as source, path.open("wb") as target:
+            for row in csv.DictReader(source):
+                target.write(orjson.dumps({name: row[name] for name in row if row[name]}) + b"\n")
+    elif form == "parquet":
+        import pyarrow.csv
+        import pyarrow.parquet
+
+        pyarrow.parquet.write_table(pyarrow.csv.read_csv(events), path)
 
 
-def order_lines(rows: int, random: Random) -> Iterator[str]:
-    """Orders of three lines, with their fields on the first; one in ten is a guest's."""
+def _order_lines(shop: shop_data.Shop) -> Iterator[str]:
+    """As a shop exports them: the customer, status and time are on an order's first line only."""
     yield "order_id,user_id,status,timestamp,product_id\n"
-    for row in range(rows):
+    pairs = np.concatenate([shop.user_bundle, shop.user_item])
+    for row, (user, product) in enumerate(map(np.ndarray.tolist, pairs)):
+        order, line = divmod(row, _LINES_IN_AN_ORDER)
         fields = ",,"
-        if row % 3 == 0:
-            user = f"u{random.randrange(rows // 10 + 1)}" if random.random() > 0.1 else ""
-            fields = f"{user},paid,{to_datetime((_START + row) * 1000).isoformat()}"
-        yield f"o{row // 3},{fields},p{_product(rows, random)}\n"
+        if line == 0:
+            placed = to_datetime((shop_data.FIRST_SECOND + row) * 1000).isoformat()
+            fields = f"{f'u{user}' if order % _GUEST_EVERY else ''},paid,{placed}"
+        yield f"o{order},{fields},{'b' if row < len(shop.user_bundle) else 'i'}{product}\n"
 
 
-def _product(rows: int, random: Random) -> int:
-    """One product for each hundred rows, a few of them much more popular than the rest."""
-    return int(rows / 100 * random.random() ** 3)
+def report(name: str, rows: int, *arguments: object) -> None:
+    began = time.perf_counter()
+    with subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
+    if status:
+        sys.exit(f"{name} failed")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(
+        f"{name}: {rows / seconds:,.0f} rows/s, {seconds:.1f} s, "
+        f"processor {usage.ru_utime + usage.ru_stime:.1f} s, peak memory {peak / 1e6:,.0f} MB"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--orders", action="store_true", help="order lines, not plain events")
-    parser.add_argument("--database-url", default="", help="an empty database; SQLite by default")
-    arguments = parser.parse_args()
-    lines = order_lines if arguments.orders else plain_lines
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "events.csv")
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(lines(arguments.rows, Random(0)))
-        settings = {"HYPERBUNDLE_HOME": folder, "HYPERBUNDLE_DATABASE_URL": arguments.database_url}
-        command = [sys.executable, "-c", "from app.cli import main; main()", "import", str(path)]
-        start = time.perf_counter()
-        subprocess.run(command, env=os.environ | settings, check=True)
-        seconds = time.perf_counter() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit
-    print(
-        f"{arguments.rows:,} rows in {seconds:.1f} s: {arguments.rows / seconds:,.0f} rows/s, "
-        f"peak memory {peak / 1e6:,.0f} MB"
+    parser.add_argument("--form", choices=_FILES, default="csv")
+    parser.add_argument("--postgres", action="store_true", help="a throwaway one, not SQLite")
+    parser.add_argument(
+        "--all", action="store_true", help="then import again, export, undo and restore"
     )
+    arguments = parser.parse_args()
+    rows = arguments.rows
+    stack = scaled_out() if arguments.postgres else nullcontext({})
+    with stack as settings, new_home(**settings) as home:
+        path = home / _FILES[arguments.form]
+        # In another process, since a command's peak memory starts at its parent's.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(write_file, path, arguments.form, rows).result()
+        hyperbundle("import", "--list")  # creates the tables
+        report("import", rows, "import", path)
+        if arguments.all:
+            report("the same again", rows, "import", path)
+            report("export", rows, "export", home / "export")
+            report("undo", rows, "import", "--undo", 1)
+            report("restore", rows, "import", home / "export")
 
 
 if __name__ == "__main__":
