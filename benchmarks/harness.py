@@ -1,6 +1,7 @@
 """A throwaway home, and the `hyperbundle` command and other servers run against it."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx
@@ -45,11 +46,42 @@ def new_home(**settings: str) -> Iterator[Path]:
             os.environ.update(before)
 
 
+@contextmanager
+def trained_home(folder: Path, keep: Path | None = None, **settings: str) -> Iterator[Path]:
+    """A new home with the folder's data and a model. `keep` holds a copy for later runs."""
+    with new_home(**settings) as home:
+        if keep and keep.exists():
+            shutil.copytree(keep, home, dirs_exist_ok=True)
+        else:
+            hyperbundle("import", folder)
+            hyperbundle("train", "--set", "epochs=8")  # the epochs do not change serving speed
+            if keep:
+                shutil.copytree(home, keep)
+        yield home
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of the largest process
+    output: str
+
+
+def cost_of(*command: object) -> Cost:
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as errors:
+        arguments = list(map(str, command))
+        process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors, text=True)
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            errors.seek(0)
+            sys.exit(output + errors.read()[-2000:])
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6, output)
+
+
 def hyperbundle(*arguments: object) -> str:
-    result = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True)
-    if result.returncode:
-        sys.exit(result.stdout + result.stderr[-2000:])
-    return result.stdout
+    return cost_of(COMMAND, *arguments).output
 
 
 @contextmanager
