@@ -19,6 +19,7 @@ class Bundle(NamedTuple):
     price: float | None = None
     repeat_after_days: float | None = None
     title: str | None = None
+    description: str | None = None
 
 
 class Postings:
@@ -52,6 +53,7 @@ class Catalogue:
         self.ids = Vocabulary()
         self.bundles: list[Bundle] = []
         self.by_item, self.by_tag = Postings(), Postings()
+        self.item_titles: dict[str, str] = {}
         self.eligible: Mask = np.zeros(0, bool)  # offered, with every item in stock
         self.prices: Floats = np.zeros(0)
         self.sizes: Floats = np.zeros(0, np.float32)
@@ -71,9 +73,14 @@ class Catalogue:
         return len(self.bundles)
 
     def update(
-        self, revision: int, bundles: Iterable[Bundle], in_stock: Mapping[str, bool]
+        self,
+        revision: int,
+        bundles: Iterable[Bundle],
+        in_stock: Mapping[str, bool],
+        item_titles: Mapping[str, str | None] | None = None,
     ) -> None:
         """Take in the bundles and items that changed up to `revision`."""
+        self._retitle(revision, item_titles or {})
         changed = sorted(bundles, key=lambda bundle: bundle.number)
         self._grow(changed[-1].number + 1 if changed else 0)
         for bundle in changed:
@@ -101,6 +108,20 @@ class Catalogue:
     def repeat_after_days(self, bundle_id: str) -> float | None:
         number = self.ids.rows.get(bundle_id)
         return None if number is None else self.bundles[number].repeat_after_days
+
+    def text_of(self, number: int) -> str:
+        """A bundle's document: its title, tags, description and items' titles."""
+        bundle = self.bundles[number]
+        titles = map(self.item_titles.get, bundle.items)
+        return "\n".join(filter(None, (bundle.title, *bundle.tags, bundle.description, *titles)))
+
+    def _retitle(self, revision: int, titles: Mapping[str, str | None]) -> None:
+        for item, title in titles.items():
+            old = self.item_titles.pop(item, None)
+            if title is not None:
+                self.item_titles[item] = title
+            if title != old and self.bundles:
+                self._changed_at[self.by_item[item]] = revision
 
     def _put(self, bundle: Bundle) -> None:
         if bundle.number == len(self.bundles):

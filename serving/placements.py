@@ -61,18 +61,38 @@ class Placements:
     def _place(self, numbers: Rows) -> None:
         snapshot = self._snapshot
         for number in numbers.tolist():
-            ids = self._catalogue.bundles[number].items
-            items = np.array(snapshot.items.known_rows(ids), np.intp)
             is_trained = number < len(snapshot.bundles) and not snapshot.unproven[number]
-            kept = _share_kept(snapshot, number, items, len(ids)) if is_trained else 0.0
-            if kept == 1:
-                self._placed.pop(number, None)
+            place = _place_edited if is_trained else place_new
+            if placement := place(snapshot, self._catalogue, number):
+                self._placed[number] = placement
             else:
-                self._placed[number] = place(snapshot, items, number, kept)
+                self._placed.pop(number, None)
 
 
-def place(snapshot: Snapshot, items: Rows, number: int = 0, kept: float = 0.0) -> Placement:
-    """Place a bundle by its items. An edited one keeps the share `kept` of its trained self."""
+def place_new(snapshot: Snapshot, catalogue: Catalogue, number: int) -> Placement:
+    """By its text, if the model reads text and knows a word of it; otherwise by its items."""
+    items = _known_items(snapshot, catalogue, number)
+    vector = snapshot.text.place(catalogue.text_of(number)) if snapshot.text else None
+    if vector is None:
+        return _place_by_items(snapshot, items, number, kept=0)
+    return Placement([vector] * len(snapshot.views), _new_bundle_bias(snapshot, items))
+
+
+def _place_edited(snapshot: Snapshot, catalogue: Catalogue, number: int) -> Placement | None:
+    """None if the bundle stays where training put it."""
+    if snapshot.text:
+        text = catalogue.text_of(number)
+        if snapshot.text.is_unchanged(number, text):
+            return None
+        vector = snapshot.text.place(text, trained=number)
+        return None if vector is None else Placement([vector] * len(snapshot.views), 0.0)
+    items = _known_items(snapshot, catalogue, number)
+    kept = _share_kept(snapshot, number, items, len(catalogue.bundles[number].items))
+    return None if kept == 1 else _place_by_items(snapshot, items, number, kept)
+
+
+def _place_by_items(snapshot: Snapshot, items: Rows, number: int, kept: float) -> Placement:
+    """An edited bundle keeps the share `kept` of its trained self."""
     vectors, is_known = [], kept > 0
     for view in snapshot.views:
         vector = view.bundles.place(items)
@@ -82,8 +102,16 @@ def place(snapshot: Snapshot, items: Rows, number: int = 0, kept: float = 0.0) -
         elif kept and view.kind == "bundle":  # the item view follows the contents exactly
             vector = kept * view.vectors[number] + (1 - kept) * vector
         vectors.append(vector)
-    bias = float(traits(snapshot, items) @ snapshot.manifest.calibration.new_bundle_bias)
-    return Placement(vectors, (1 - kept) * bias if is_known else _UNKNOWN_BIAS)
+    bias = (1 - kept) * _new_bundle_bias(snapshot, items) if is_known else _UNKNOWN_BIAS
+    return Placement(vectors, bias)
+
+
+def _known_items(snapshot: Snapshot, catalogue: Catalogue, number: int) -> Rows:
+    return np.array(snapshot.items.known_rows(catalogue.bundles[number].items), np.intp)
+
+
+def _new_bundle_bias(snapshot: Snapshot, items: Rows) -> float:
+    return float(traits(snapshot, items) @ snapshot.manifest.calibration.new_bundle_bias)
 
 
 def traits(snapshot: Snapshot, items: Rows) -> Floats:

@@ -9,6 +9,7 @@ from serving.arrays import Floats, Mask, Rows
 from serving.metrics import Metric
 from serving.placers import BundlePlacer, UserPlacer
 from serving.second_stage import Links
+from serving.text_placer import TextPlacer
 from serving.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -89,6 +90,7 @@ class Snapshot:
     content_items: Rows
     item_demand: Floats  # log(1 + the users who took each item)
     links: dict[str, Links]  # empty, unless the model has a second stage
+    text: TextPlacer | None = None  # a text model's; its views all hold the same bundles
 
     def items_of(self, bundle: int) -> Rows:
         """The item rows that a bundle held in training."""

@@ -12,12 +12,16 @@ from serving import metrics
 from serving.placers import BundlePlacer, UserPlacer
 from serving.second_stage import LINK_KINDS, Links
 from serving.snapshot import FORMAT, Manifest, Snapshot, View
+from serving.text import Lexicon
+from serving.text_placer import TextPlacer
 from serving.vocabulary import Vocabulary
 
 MANIFEST = "manifest.json"
 INDEX = "index.faiss"
 _IDS = "ids.json"
 _VIEWS = "views.json"
+_TEXT = "text.json"
+_TEXT_ARRAYS = ("gates", "new_gate", "fingerprints")
 _ARRAYS = ("popularity", "unproven", "content_starts", "content_items", "item_demand")
 
 
@@ -41,6 +45,10 @@ def arrays(snapshot: Snapshot) -> dict[str, np.ndarray]:
         }
     for name, links in snapshot.links.items():
         found |= {f"{name}.bundles": links.bundles, f"{name}.strengths": links.strengths}
+    if text := snapshot.text:
+        found["text.word_vectors"] = text.lexicon.vectors
+        found |= {f"text.layer{number}": layer for number, layer in enumerate(text.layers)}
+        found |= {f"text.{name}": getattr(text, name) for name in _TEXT_ARRAYS}
     return found
 
 
@@ -59,6 +67,9 @@ def save(snapshot: Snapshot, folder: Path) -> None:
     ]
     (folder / _IDS).write_bytes(orjson.dumps(ids))
     (folder / _VIEWS).write_bytes(orjson.dumps(views))
+    if text := snapshot.text:
+        described = {"words": text.lexicon.words.ids, "layers": len(text.layers)}
+        (folder / _TEXT).write_bytes(orjson.dumps(described))
     seal(folder, snapshot.manifest)
 
 
@@ -93,6 +104,7 @@ def load(folder: Path) -> Snapshot:
                 name: Links(_map(folder, f"{name}.bundles"), _map(folder, f"{name}.strengths"))
                 for name in (LINK_KINDS if manifest.has_links else ())
             },
+            text=_load_text(folder),
             **{name: _map(folder, name) for name in _ARRAYS},
         )
     except (OSError, ValueError, KeyError) as error:
@@ -122,6 +134,17 @@ def _load_view(
         array("points"),
         UserPlacer(array("offsets"), array("newcomer"), array("takers"), array("messages"), reach),
         BundlePlacer(array("items"), array("item_weights"), bundle_length),
+    )
+
+
+def _load_text(folder: Path) -> TextPlacer | None:
+    if not (folder / _TEXT).exists():  # had it been lost, a checksum would have said so
+        return None
+    described = orjson.loads((folder / _TEXT).read_bytes())
+    return TextPlacer(
+        Lexicon(Vocabulary(described["words"]), _map(folder, "text.word_vectors")),
+        [_map(folder, f"text.layer{number}") for number in range(described["layers"])],
+        **{name: _map(folder, f"text.{name}") for name in _TEXT_ARRAYS},
     )
 
 

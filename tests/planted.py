@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from serving.catalogue import Catalogue
+from serving.catalogue import Bundle, Catalogue
 from serving.history import History
 from storage import catalogue, log
 from storage.records import Event
@@ -12,6 +12,14 @@ from training.dataset import Case, DatasetBuilder
 GROUPS = 12
 BUNDLES_IN_GROUP = 8
 ITEMS_IN_GROUP = 10
+QUICK_TSN = {
+    "epochs": 3,
+    "steps": 1,
+    "negatives": 16,
+    "width": 32,
+    "document_dimension": 16,
+    "learning_rate": 0.01,
+}
 
 
 def group_of(id_):
@@ -35,8 +43,28 @@ class Planted:
             settled=set(taken),
         )
 
+    def descriptions(self):
+        return {
+            id_: {
+                "items": items,
+                "title": id_.upper(),
+                "tags": [f"group{group_of(id_)}"],
+                "price": 10.0 + n % 8,
+            }
+            for n, (id_, items) in enumerate(self.contents.items())
+        }
+
+    def item_titles(self):
+        return {item: item.upper() for items in self.items.values() for item in items}
+
+    def catalogue(self):
+        found, described = Catalogue(), enumerate(self.descriptions().items())
+        bundles = [Bundle(n, id_, **fields) for n, (id_, fields) in described]
+        found.update(0, bundles, {}, self.item_titles())
+        return found
+
     def dataset(self):
-        builder = DatasetBuilder(Catalogue.of(self.contents))
+        builder = DatasetBuilder(self.catalogue())
         for user in self.bundles:
             builder.add(user, self.history(user))
         return builder.build()
@@ -53,17 +81,8 @@ class Planted:
         ]
 
     def store(self, database):
-        descriptions = {
-            id_: {
-                "items": items,
-                "title": id_.upper(),
-                "tags": [f"group{group_of(id_)}"],
-                "price": 10.0 + n % 8,
-            }
-            for n, (id_, items) in enumerate(self.contents.items())
-        }
         with database.write() as connection:
-            catalogue.put(connection, "bundle", descriptions)
+            catalogue.put(connection, "bundle", self.descriptions())
             log.append(connection, self.events())
 
     def write_folder(self, folder):

@@ -1,4 +1,4 @@
-"""Recall and NDCG, one value for each user."""
+"""Recall, NDCG, hit rate and reciprocal rank, one value for each user."""
 
 from collections.abc import Mapping
 
@@ -22,6 +22,18 @@ def ndcg(hits: Mask, wanted: Rows, k: int) -> Floats:
     top = hits[:, :k]
     gain: Floats = top @ discounts[: top.shape[1]] / np.cumsum(discounts)[np.minimum(wanted, k) - 1]
     return gain
+
+
+def hit_rate(hits: Mask, k: int) -> Floats:
+    """1 for a user with any hit in the top k."""
+    return hits[:, :k].any(axis=1).astype(float)
+
+
+def reciprocal_rank(hits: Mask, k: int) -> Floats:
+    """Of the first hit; 0 if the top k has none."""
+    top = hits[:, :k]
+    best: Floats = (top / np.arange(1, top.shape[1] + 1)).max(axis=1, initial=0)
+    return best
 
 
 def headline(hits: Mask, wanted: Rows) -> dict[str, float]:

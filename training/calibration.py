@@ -12,13 +12,13 @@ import numpy as np
 from serving.arrays import Floats, top
 from serving.history import History
 from serving.overlap import item_shares, overlap
-from serving.placements import place
+from serving.placements import place_new
 from serving.ranker import Query, Ranker, history_length
-from serving.snapshot import Blend, Calibration, NewBundleBias, Snapshot
+from serving.snapshot import Blend, Calibration, NewBundleBias
 from training import accuracy
 from training.dataset import Case, Dataset
 from training.evaluation import K, allowed_for
-from training.exporter import imputing_placer
+from training.exporter import can_be_placed, imputing_placer
 from training.new_bundles import FAIR_EXPOSURE, bias_by_demand
 from training.reordering import fit_second_stage
 
@@ -45,7 +45,7 @@ def calibrate(ranker: Ranker, data: Dataset, cases: Sequence[Case]) -> Calibrati
     spread = float(np.median([user.spread for user in users])) if users else 0.0
     spread = spread or 1.0
     blends = [_best_blend(ranker, _of_length(cases, n), spread) for n in range(SHORT_HISTORY)]
-    bias = bias_by_demand(ranker, cases) or NewBundleBias(_fair_bias(ranker.snapshot, data, users))
+    bias = bias_by_demand(ranker, cases) or NewBundleBias(_fair_bias(ranker, data, users))
     first_stage = Calibration(blends=blends, new_bundle_bias=bias, spread=spread)
     second_stage = fit_second_stage(ranker.calibrated(first_stage), cases)
     return first_stage.model_copy(update={"second_stage": second_stage})
@@ -72,15 +72,16 @@ def _sample_users(ranker: Ranker, data: Dataset) -> list[_User]:
     return users
 
 
-def _fair_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> float:
-    """The bias at which a bundle placed by its items gets its fair share of users' lists.
+def _fair_bias(ranker: Ranker, data: Dataset, users: list[_User]) -> float:
+    """The bias at which a new bundle gets its fair share of users' lists.
 
     A mean of vectors lies nearer the origin than they do, and so too near every user. Some trained
-    bundles stand in for new ones here, placed by items that are blind to them.
+    bundles stand in for new ones here, placed by their text or by items that are blind to them.
     """
-    with_items = np.flatnonzero(np.diff(data.contents.indptr))
-    count = min(math.ceil(len(with_items) / 10), _SAMPLED_BUNDLES)
-    stand_ins = np.random.default_rng(0).choice(with_items, count, replace=False)
+    snapshot = ranker.snapshot
+    placeable = np.flatnonzero(can_be_placed(data, by_text=snapshot.text is not None))
+    count = min(math.ceil(len(placeable) / 10), _SAMPLED_BUNDLES)
+    stand_ins = np.random.default_rng(0).choice(placeable, count, replace=False)
     sources = data.taken
     sources[stand_ins] = False
     views = [
@@ -90,7 +91,7 @@ def _fair_bias(snapshot: Snapshot, data: Dataset, users: list[_User]) -> float:
         for view in snapshot.views
     ]
     blind = replace(snapshot, views=views)
-    placed = [place(blind, snapshot.items_of(row)) for row in stand_ins.tolist()]
+    placed = [place_new(blind, ranker.catalogue, row) for row in stand_ins.tolist()]
     vectors = [placement.vectors for placement in placed if placement.is_known]
     if not vectors or not users:
         return 0.0

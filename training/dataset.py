@@ -2,7 +2,7 @@
 
 import random
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -31,6 +31,7 @@ class Dataset:
     contents: Matrix  # Z: bundles × items
     popularity: Floats
     eligible: Mask
+    catalogue: Catalogue  # for the products' text
 
     @property
     def taken(self) -> Mask:
@@ -92,6 +93,24 @@ class Splits:
     tune: list[Case]
     test: list[Case]
     histories: dict[str, History] = field(default_factory=dict)  # of every user in a folder
+    is_retrieval: bool = False  # its literature reports hit rate and MRR, on longer lists
+
+
+def splits_of(
+    catalogue: Catalogue,
+    histories: dict[str, History],
+    tune: Mapping[str, Sequence[str]],
+    test: Mapping[str, Sequence[str]],
+) -> Splits:
+    """`tune` and `test` have the held-out bundles of users in `histories`."""
+    builder = DatasetBuilder(catalogue)
+    for user, history in histories.items():
+        builder.add(user, history)
+
+    def cases(held_out: Mapping[str, Sequence[str]]) -> list[Case]:
+        return [Case(user, histories[user], frozenset(taken)) for user, taken in held_out.items()]
+
+    return Splits(builder.build(), catalogue, cases(tune), cases(test), histories)
 
 
 class DatasetBuilder:
@@ -129,6 +148,7 @@ class DatasetBuilder:
             self._contents.matrix(len(self._items)),
             self._popularity,
             self._catalogue.eligible,
+            self._catalogue,
         )
 
 

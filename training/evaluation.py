@@ -1,6 +1,7 @@
 """Scores a snapshot on held-out cases, through the code that serves it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from training.accuracy import K as K
 from training.dataset import Case, Dataset
 
 CUTOFFS = (5, 10, 20, 40, 80)
+RETRIEVAL_CUTOFFS = (10, 50, 100)
 _TIE_BREAK = 1e-5
 
 Chooser: TypeAlias = Callable[[Ranker, Case, int], Rows]  # makes a list of some length
@@ -68,12 +70,33 @@ def score(ranker: Ranker, cases: Sequence[Case], k: int = K, *, personalised: bo
     return mark(ranker, cases, [recommend(ranker, c, k, personalised=personalised) for c in cases])
 
 
+def retrieval_figures(lists: Lists) -> dict[str, float]:
+    """What the TSN paper reports."""
+    measures: dict[str, Callable[[int], Floats]] = {
+        "hr": partial(accuracy.hit_rate, lists.hits),
+        "ndcg": lists.ndcg,
+        "mrr": partial(accuracy.reciprocal_rank, lists.hits),
+    }
+    return {
+        f"{name}@{k}": float(measure(k).mean())
+        for name, measure in measures.items()
+        for k in RETRIEVAL_CUTOFFS
+    }
+
+
 def full_report(
-    ranker: Ranker, cases: Sequence[Case], data: Dataset, choose: Chooser = recommend
+    ranker: Ranker,
+    cases: Sequence[Case],
+    data: Dataset,
+    choose: Chooser = recommend,
+    *,
+    retrieval: bool = False,
 ) -> dict[str, float]:
     """Recall and NDCG at each cutoff, recall among head and tail bundles, and coverage."""
-    lists = mark(ranker, cases, [choose(ranker, case, max(CUTOFFS)) for case in cases])
-    figures = {f"recall@{k}": float(lists.recall(k).mean()) for k in CUTOFFS}
+    length = max(RETRIEVAL_CUTOFFS if retrieval else CUTOFFS)
+    lists = mark(ranker, cases, [choose(ranker, case, length) for case in cases])
+    figures = retrieval_figures(lists) if retrieval else {}
+    figures |= {f"recall@{k}": float(lists.recall(k).mean()) for k in CUTOFFS}
     figures |= {f"ndcg@{k}": float(lists.ndcg(k).mean()) for k in CUTOFFS}
     head = {data.bundles.ids[row] for row in np.flatnonzero(data.head)}
     for name, is_head in (("head", True), ("tail", False)):

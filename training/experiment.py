@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from training.fitted import Fitted, Progress, Recipe, Report
 from training.learning.device_scan import scan_on
 from training.reordering import fit_second_stage
 
+_SPLITS = ("tune", "test")
 _BASELINES: dict[str, evaluation.Chooser] = {
     "popularity": partial(evaluation.recommend, personalised=False),
     "item_overlap": evaluation.by_item_overlap,
@@ -34,9 +36,18 @@ class Experiment(NamedTuple):
 
 
 def run_experiment(
-    splits: Splits, recipe: Recipe, device: str, report: Report, *, detailed: bool = False
+    splits: Splits,
+    recipe: Recipe,
+    device: str,
+    report: Report,
+    *,
+    detailed: bool = False,
+    rivals: Mapping[str, Recipe] | None = None,
 ) -> Experiment:
-    """All is chosen on the tune split. `detailed` adds the baselines and each view's curve."""
+    """All is chosen on the tune split. `detailed` adds the baselines and each view's curve.
+
+    `rivals` are trained too, and scored among the baselines.
+    """
     started = time.perf_counter()
     fitted = models.fit(
         recipe, splits.data, splits.tune, device=device, report=report, by_view=detailed
@@ -45,6 +56,9 @@ def run_experiment(
     report(Progress("scoring"))
     experiment = assess(splits, recipe, fitted, device, detailed=detailed)
     experiment.summary["training_seconds"] = seconds
+    for name, rival in (rivals or {}).items():
+        summary = run_experiment(splits, rival, device, partial(_report_as, name, report)).summary
+        experiment.summary["baselines"][name] = {s: summary[s] for s in _SPLITS if s in summary}
     return experiment
 
 
@@ -63,8 +77,9 @@ def assess(
     if second_stage := fit_second_stage(ranker, splits.tune):
         baselines["first_stage"] = _scores(ranker, splits)
         ranker = ranker.calibrated(Calibration(new_bundle_bias=bias, second_stage=second_stage))
-    if detailed:
-        baselines |= {name: _scores(ranker, splits, rule) for name, rule in _BASELINES.items()}
+    for name, rule in _BASELINES.items():
+        if detailed or (snapshot.text and name == "popularity"):
+            baselines[name] = _scores(ranker, splits, rule)
     summary = {
         "model": recipe.model,
         "epochs": fitted.epochs,
@@ -75,6 +90,10 @@ def assess(
         "curve": fitted.curve,
     }
     return Experiment(splits, ranker, summary)
+
+
+def _report_as(name: str, report: Report, progress: Progress) -> None:
+    report(progress._replace(stage=f"{name}, {progress.stage}"))
 
 
 def _cold_recall(ranker: Ranker, cases: list[Case]) -> dict[str, float]:
@@ -92,9 +111,10 @@ def _cold_recall(ranker: Ranker, cases: list[Case]) -> dict[str, float]:
 def _scores(
     ranker: Ranker, splits: Splits, choose: evaluation.Chooser = evaluation.recommend
 ) -> dict[str, dict[str, float]]:
+    retrieval = splits.is_retrieval or ranker.snapshot.text is not None
     return {
-        name: evaluation.full_report(ranker, cases, splits.data, choose)
+        name: evaluation.full_report(ranker, cases, splits.data, choose, retrieval=retrieval)
         | (_cold_recall(ranker, cases) if choose is evaluation.recommend else {})
-        for name, cases in (("tune", splits.tune), ("test", splits.test))
+        for name, cases in zip(_SPLITS, (splits.tune, splits.test), strict=True)
         if cases
     }

@@ -21,7 +21,8 @@ def export(
     fitted: Fitted, data: Dataset, manifest: Manifest, first_new: int | None = None
 ) -> Snapshot:
     """`first_new` is the number from which bundles count as new to the shop."""
-    unproven = ~data.taken & (np.diff(data.contents.indptr) > 0)
+    text = fitted.views[0].text if fitted.views else None
+    unproven = ~data.taken & can_be_placed(data, by_text=text is not None)
     unproven[:first_new] = False
     snapshot = Snapshot(
         manifest,
@@ -35,11 +36,17 @@ def export(
         content_items=data.contents.indices,
         item_demand=np.log1p(data.item_edges.sum(axis=0)),
         links=build_links(data) if manifest.has_links else {},
+        text=text,
     )
     for name, array in arrays(snapshot).items():
         if not np.isfinite(array).all():
             raise DivergedError(f"training diverged: {name} is not finite")
     return snapshot
+
+
+def can_be_placed(data: Dataset, *, by_text: bool) -> Mask:
+    """The bundles that a model could place without their buyers."""
+    return (np.diff(data.contents.indptr) > 0) | by_text
 
 
 def keep_users(snapshot: Snapshot, users: list[str]) -> Snapshot:

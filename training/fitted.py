@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from serving.arrays import Floats
 from serving.metrics import Metric
-from storage.errors import HyperbundleError
+from serving.text_placer import TextPlacer
+from storage.errors import HyperbundleError, InputError
 from storage.records import Kind
 
 
@@ -18,11 +19,24 @@ class ModelSettings(BaseModel):
     seed: int = Field(0, ge=0, lt=2**63, description="The same seed gives the same model")
 
 
+SettingsT = TypeVar("SettingsT", bound=ModelSettings)
+
+
 class Recipe(BaseModel):
     """A model's name, and the settings that differ from its defaults."""
 
     model: str = "hypermlbr"
     settings: dict[str, Any] = {}
+
+    def settings_over(self, defaults: SettingsT) -> SettingsT:
+        values = defaults.model_dump()
+        if unknown := self.settings.keys() - values.keys():
+            known = f"its settings are {', '.join(values)}"
+            raise InputError(f"{self.model} has no setting {min(unknown)!r}; {known}")
+        try:
+            return type(defaults)(**values | self.settings)
+        except ValidationError as error:
+            raise InputError(f"bad setting for {self.model}: {problems_of(error)}") from None
 
 
 def problems_of(error: ValidationError) -> str:
@@ -59,6 +73,7 @@ class FittedView:
     reach: float
     items: Floats | None = None  # if a bundle's vector is the mean of its items'
     bundle_length: float | None = None  # if that mean is then scaled
+    text: TextPlacer | None = None  # if a bundle's vector comes from its text
 
 
 @dataclass(frozen=True)

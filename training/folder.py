@@ -1,16 +1,19 @@
-"""A research-layout folder, as a dataset and held-out cases."""
+"""A folder in the research layout or MovieLens's, as a dataset and held-out cases."""
 
 import math
 from pathlib import Path
 
-from serving.catalogue import Catalogue
 from serving.history import FULL_EDGE, History
 from storage import research
 from storage.errors import InputError
-from training.dataset import Case, DatasetBuilder, Splits
+from training.dataset import Splits, splits_of
+from training.text.movielens import is_movielens, read_movielens
+from training.text.names import named_catalogue
 
 
 def read_folder(path: Path) -> Splits:
+    if is_movielens(path):
+        return read_movielens(path)
     if not research.is_research_folder(path):
         raise InputError(f"{path} is not a dataset folder: it has no {research.TRAIN}")
     train, items, tune, test = (
@@ -28,15 +31,7 @@ def read_folder(path: Path) -> Splits:
         user: _history(train.get(user, []), items.get(user, []))
         for user in {**train, **items, **tune, **test}
     }
-    catalogue = Catalogue.of(contents)
-    builder = DatasetBuilder(catalogue)
-    for user, history in histories.items():
-        builder.add(user, history)
-
-    def cases(held_out: dict[str, list[str]]) -> list[Case]:
-        return [Case(user, histories[user], frozenset(taken)) for user, taken in held_out.items()]
-
-    return Splits(builder.build(), catalogue, cases(tune), cases(test), histories)
+    return splits_of(named_catalogue(path, contents), histories, tune, test)
 
 
 def _grouped(path: Path, name: str) -> dict[str, list[str]]:

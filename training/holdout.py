@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from serving.history import Bundles, Event
-from storage.log import key_of
+from storage.duplicates import key_of
 
 K = TypeVar("K")
 

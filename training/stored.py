@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from serving.catalogue import Bundle, Catalogue
 from serving.history import Event, History, summarise
-from storage import histories, products
+from storage import histories, products, texts
 from storage.errors import InputError
 from storage.state import read_state
 from training import holdout
@@ -26,10 +26,16 @@ class Split:
 
 def refresh_catalogue(connection: Connection, catalogue: Catalogue) -> None:
     """Bring a catalogue, which may be empty, up to date."""
+    latest, since = read_state(connection).catalogue_revision, catalogue.revision
+    descriptions = texts.descriptions_since(connection, since)
     catalogue.update(
-        read_state(connection).catalogue_revision,
-        (Bundle(*row) for row in products.bundles_since(connection, catalogue.revision)),
-        products.stock_since(connection, catalogue.revision),
+        latest,
+        (
+            Bundle(*row, descriptions.get(row.id))
+            for row in products.bundles_since(connection, since)
+        ),
+        products.stock_since(connection, since),
+        texts.item_titles_since(connection, since),
     )
 
 

@@ -26,6 +26,11 @@ _PAPER_RANGES: dict[str, BaseDistribution] = {
     "alpha": FloatDistribution(0.1, 0.9),
     "temperature": FloatDistribution(0.8, 1.2),
 }
+_TOWER_RANGES: dict[str, BaseDistribution] = {
+    "learning_rate": _log(0.001, 0.01),
+    "negative_weight": _log(2, 64),
+    "layers": IntDistribution(1, 3),
+}
 SPACES: dict[str, dict[str, BaseDistribution]] = {
     "hypermlbr": {
         "learning_rate": _log(0.003, 0.03),
@@ -53,6 +58,9 @@ SPACES: dict[str, dict[str, BaseDistribution]] = {
         "prototype_weight": _log(1e-3, 0.3),
         "prototype_temperature": FloatDistribution(0.1, 0.5),
     },
+    "tsn": _TOWER_RANGES
+    | {"compatibility_weight": _log(0.003, 1), "cnn_ratio": FloatDistribution(0.4, 2)},
+    "dssm": _TOWER_RANGES,
 }
 # Pruning waits for a few whole trials, and for a slow starter to show what it can do.
 _TRIALS_BEFORE_PRUNING = 3

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pydantic import ValidationError
-
 from storage.errors import InputError
 from training.dataset import Case, Dataset
-from training.fitted import Fitted, ModelSettings, Recipe, Report, problems_of
+from training.fitted import Fitted, ModelSettings, Recipe, Report
 from training.learning import trainer
 from training.learning.devices import choose_device
 from training.learning.model import Model, TrainerSettings
-from training.models import calbrec, crosscbr, hypermlbr, hypermlbr_settings
+from training.models import calbrec, crosscbr, hypermlbr, hypermlbr_settings, tsn, tsn_settings
 
 
 class Preset(NamedTuple):
@@ -24,6 +22,8 @@ PRESETS = {
     "hypermlbr-paper": Preset(hypermlbr.HyperMLBR, hypermlbr_settings.PAPER),
     "crosscbr": Preset(crosscbr.CrossCBR, crosscbr.DEFAULT),
     "calbrec": Preset(calbrec.CALBRec, calbrec.DEFAULT),
+    "tsn": Preset(tsn.TSN, tsn_settings.DEFAULT),
+    "dssm": Preset(tsn.TSN, tsn_settings.DSSM),
     "popularity": Preset(None, ModelSettings()),
 }
 
@@ -31,17 +31,25 @@ PRESETS = {
 def resolve(recipe: Recipe) -> Preset:
     """The preset that a recipe names, with the recipe's settings applied."""
     if recipe.model not in PRESETS:
-        raise InputError(f"there is no model {recipe.model!r}; choose from {', '.join(PRESETS)}")
+        names = f"{', '.join(PRESETS)}, or smdg for sessions"
+        raise InputError(f"there is no model {recipe.model!r}; choose from {names}")
     model, defaults = PRESETS[recipe.model]
-    values = defaults.model_dump()
-    if unknown := recipe.settings.keys() - values.keys():
-        raise InputError(
-            f"{recipe.model} has no setting {min(unknown)!r}; its settings are {', '.join(values)}"
-        )
-    try:
-        return Preset(model, type(defaults)(**values | recipe.settings))
-    except ValidationError as error:
-        raise InputError(f"bad setting for {recipe.model}: {problems_of(error)}") from None
+    return Preset(model, recipe.settings_over(defaults))
+
+
+def rivals_of(recipe: Recipe, *, ablations: bool = False) -> dict[str, Recipe]:
+    """What `evaluate` sets beside TSN: plain DSSM, and if asked for, the paper's ablations."""
+    if recipe.model != "tsn":
+        if ablations:
+            raise InputError(
+                f"--ablations is for tsn; switch off parts of {recipe.model} with --set"
+            )
+        return {}
+    return {"dssm": Recipe(model="dssm", settings=recipe.settings | {"graph": "none"})} | {
+        name: Recipe(model="tsn", settings=recipe.settings | change)
+        for name, change in tsn_settings.ABLATIONS.items()
+        if ablations
+    }
 
 
 def fit(

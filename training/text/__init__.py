@@ -1,0 +1,1 @@
+"""The parts of TSN, and the public datasets that have text."""
