@@ -1,50 +1,43 @@
-"""`evaluate --model smdg`: train as the worker does, and score beside item co-occurrence."""
+"""`evaluate --model smdg`: train, and score beside item co-occurrence."""
 
 import time
 from typing import Any
 
 from training.fitted import Progress, Report
 from training.sessions import accuracy, cooccurrence, fitting
-from training.sessions.examples import Examples, SessionData, make_examples
+from training.sessions.examples import SessionData, make_examples
 from training.sessions.holdout import Slices
 from training.sessions.settings import SmdgSettings
-from training.sessions.smdg import Smdg
-from training.tasks import SESSION_MODEL, in_stage
+from training.tasks import SESSION_MODEL
 
 
 def run_experiment(
     slices: Slices, settings: SmdgSettings, device: str, report: Report, *, last_only: bool
 ) -> dict[str, Any]:
-    """`tune` chooses the epoch. A second fit, on those sessions too, is scored on `test`.
-
-    With `last_only`, a test session is one example, for its last click.
-    """
-    started = time.monotonic()
-    figures, baseline = {}, {}
-
-    def score(split: str, model: Smdg, data: SessionData, examples: Examples) -> None:
-        report(Progress(f"scoring {split}"))
-        figures[split], baseline[split] = (
-            accuracy.in_full(accuracy.ranks(scorer, examples, data.items), examples.targets, data)
-            for scorer in (fitting.scorer(model), cooccurrence.scorer(data))
-        )
-
+    """`tune` chooses the epoch. With `last_only`, a test session is one example: its last click."""
     data = SessionData.of(slices.training, settings.window)
-    tune = make_examples(slices.stop, data.items, settings.window)
-    model, epochs, curve = fitting.fit(settings, data, tune, device=device, report=report)
-    score("tune", model, data, tune)
+    splits = {"tune": make_examples(slices.stop, data.items, settings.window)}
     if slices.judge:
-        data = SessionData.of(slices.training + slices.stop, settings.window)
-        again = in_stage("training with the tune sessions", report)
-        model = fitting.fit(settings, data, epochs=epochs, device=device, report=again).model
-        test = make_examples(slices.judge, data.items, settings.window, last_only=last_only)
-        score("test", model, data, test)
+        splits["test"] = make_examples(
+            slices.judge, data.items, settings.window, last_only=last_only
+        )
+    started = time.perf_counter()
+    model, epochs, curve = fitting.fit(settings, data, splits["tune"], device=device, report=report)
+    seconds = round(time.perf_counter() - started, 2)
+    report(Progress("scoring"))
+    own, baseline = (
+        {
+            name: accuracy.in_full(accuracy.ranks(scorer, split, data.items), split.targets, data)
+            for name, split in splits.items()
+        }
+        for scorer in (fitting.scorer(model), cooccurrence.scorer(data))
+    )
     return {
         "model": SESSION_MODEL,
-        "settings": settings.model_dump(),
         "epochs": epochs,
-        "training_seconds": round(time.monotonic() - started, 1),
-        **figures,
+        **own,
         "baselines": {"cooccurrence": baseline},
+        "settings": settings.model_dump(),
         "curve": curve,
+        "training_seconds": seconds,
     }

@@ -7,18 +7,19 @@ from training.sessions.examples import Session
 from training.sessions.holdout import Slices
 
 TRAIN, TEST = "train_sessions.txt", "test.tsv"
+_VALIDATED = 2500
 
 
 def read_folder(path: Path) -> Slices:
-    """The last tenth of the training file is for validation. The test file may be missing."""
+    """Every tenth training session is for validation, or fewer in a large file."""
     if not (path / TRAIN).is_file():
         raise InputError(f"{path} is not a folder of sessions: it has no {TRAIN}")
     sessions = [items for line in _lines(path / TRAIN) if len(items := line.split()) > 1]
-    held = len(sessions) // 10
-    if not held:
+    if len(sessions) < 10:
         raise InputError(f"{path / TRAIN} needs at least 10 lines of two or more item ids")
     test = _read_test(path / TEST) if (path / TEST).exists() else []
-    return Slices(sessions[:-held], sessions[-held:], test)
+    every = max(10, len(sessions) // _VALIDATED)
+    return Slices([s for n, s in enumerate(sessions) if n % every], sessions[::every], test)
 
 
 def _read_test(file: Path) -> list[Session]:
