@@ -18,6 +18,7 @@ QUICK_TSN = {
     "negatives": 16,
     "width": 32,
     "document_dimension": 16,
+    "document_epochs": 4,
     "learning_rate": 0.01,
 }
 

@@ -1,6 +1,7 @@
 """A vector for the document of each user, bundle and item, from Doc2Vec's DBOW."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ with needing_extra("text", "a text model"):
 _MOST_WORDS = 200_000
 _WORDS_LENT = 40  # by each product to its takers' documents; its title and tags come first
 _WORDS_AT_ONCE = 10_000  # gensim ignores the rest of a longer document
+_SMALL_CORPUS, _MOST_REPEATS = 50_000, 10  # with fewer words, an epoch reads them several times
 _FREQUENT = 1e-3  # a word with more than this share of the corpus is thinned out
 
 jieba.setLogLevel(logging.WARNING)
@@ -35,18 +37,19 @@ def embed(
     A user's vector is the direction of the sum of their products'.
     """
     corpus = _Corpus([list(words_of(text, _segment)) for text in texts], taken)
+    size = sum(len(document.words) for document in corpus)
     model = Doc2Vec(
         corpus,
         dm=0,
         vector_size=dimension,
-        epochs=epochs,
+        epochs=epochs * min(math.ceil(_SMALL_CORPUS / size), _MOST_REPEATS),
         sample=_FREQUENT,
         min_count=1,
         max_final_vocab=_MOST_WORDS,
         seed=seed % 2**32,
         workers=1,  # more would make the result depend on timing
     )
-    lexicon = _lexicon(model, texts)
+    lexicon = _lexicon(model)
     return lexicon, np.array([lexicon.embed(text) for text in texts])
 
 
@@ -72,16 +75,14 @@ class _Corpus:
                 yield TaggedDocument(part, [len(self.products) + user])
 
 
-def _lexicon(model: Any, texts: list[str]) -> Lexicon:
+def _lexicon(model: Any) -> Lexicon:
     """DBOW's inference, in closed form.
 
-    One Newton step from zero puts a document at an affine map of the mean of its words' output
-    vectors, each weighted by its chance of surviving the thinning. Whitening stands for that map.
+    One Newton step from zero puts a document at a linear map of the sum of its words' centred
+    output vectors, each weighted by its chance of surviving the thinning. That map is the inverse
+    of their covariance; half of it, which whitens, leaves no direction to outweigh the others.
     """
-    words = Vocabulary(model.wv.index_to_key)
-    weights = (model.wv.expandos["sample_int"] / 2**32).astype(np.float32)
-    raw = Lexicon(words, model.syn1neg)
-    found = [rows for text in texts if (rows := raw.rows_in(text))]
-    means = np.array([np.average(raw.vectors[rows], 0, weights[rows]) for rows in found])
-    centre, axes = whitening(means)
-    return Lexicon(words, (raw.vectors - centre) @ axes * weights[:, None])
+    chances = (model.wv.expandos["sample_int"] / 2**32).astype(np.float32)
+    centre, axes = whitening(model.syn1neg, model.wv.expandos["count"] * chances)
+    vectors = (model.syn1neg - centre) @ axes * chances[:, None]
+    return Lexicon(Vocabulary(model.wv.index_to_key), vectors)
