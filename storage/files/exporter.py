@@ -1,6 +1,6 @@
 """Writes everything that is stored, as of one instant, in the form that `restore` reads."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,16 @@ from storage import log, products, tables, visitors
 from storage.database import Database, chunks
 from storage.errors import InputError
 from storage.files import archive, history
+from storage.files.garbage import few_collections
 from storage.files.options import OnProgress, no_progress
-from storage.records import Kind
+from storage.records import Event, Kind
 
 _Records = Iterable[Mapping[str, Any]]
 
+_RECORDS_AT_A_TIME = 1000
 
+
+@few_collections()
 def export_all(
     database: Database, folder: Path, progress: OnProgress = no_progress
 ) -> dict[str, int]:
@@ -39,19 +43,35 @@ def _everything(connection: Connection) -> dict[type[BaseModel], _Records]:
     return {
         archive.BundleRecord: _products(connection, "bundle"),
         archive.ItemRecord: _products(connection, "item"),
-        archive.EventRecord: (log.to_event(r)._asdict() for r in _rows(connection, tables.events)),
+        archive.EventRecord: _events(connection),
         archive.MergeRecord: (
             {"visitor": row.visitor, "user_id": visitors.user_id(row.merged_into)}
             for row in _rows(connection, tables.merges)
         ),
-        archive.TombstoneRecord: (row._asdict() for row in _rows(connection, tables.tombstones)),
-        archive.KeyRecord: (row._asdict() for row in _rows(connection, tables.api_keys)),
+        archive.TombstoneRecord: _whole_rows(connection, tables.tombstones),
+        archive.KeyRecord: _whole_rows(connection, tables.api_keys),
     }
 
 
 def _rows(connection: Connection, table: Table) -> Iterator[Row[Any]]:
-    query = select(table).order_by(*table.primary_key).execution_options(yield_per=10_000)
+    query = (
+        select(table).order_by(*table.primary_key).execution_options(yield_per=_RECORDS_AT_A_TIME)
+    )
     yield from connection.execute(query)
+
+
+def _whole_rows(connection: Connection, table: Table) -> _Records:
+    names = list(map(str, table.c.keys()))
+    return (_without_nulls(names, row) for row in _rows(connection, table))
+
+
+def _without_nulls(names: Sequence[str], values: Iterable[Any]) -> dict[str, Any]:
+    return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+
+def _events(connection: Connection) -> _Records:
+    rows = _rows(connection, tables.events)
+    return (_without_nulls(Event._fields, log.to_event(row)) for row in rows)
 
 
 def _products(connection: Connection, kind: Kind) -> _Records:
@@ -66,11 +86,9 @@ def _write(path: Path, records: _Records, progress: OnProgress) -> int:
     path.touch(mode=0o600)
     count = 0
     with path.open("wb") as file:
-        for chunk in chunks(records):
+        for chunk in chunks(records, _RECORDS_AT_A_TIME):
             progress(f"Writing {path.name}", count, None)
-            for record in chunk:
-                given = {str(name): value for name, value in record.items() if value is not None}
-                file.write(orjson.dumps(given, option=orjson.OPT_APPEND_NEWLINE))
+            file.writelines(orjson.dumps(one, option=orjson.OPT_APPEND_NEWLINE) for one in chunk)
             count += len(chunk)
     return count
 

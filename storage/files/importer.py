@@ -1,10 +1,9 @@
 """An import from start to end: find the files, check them all, and only then store."""
 
-import gc
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import chain, count, repeat
 from operator import add
 from pathlib import Path
@@ -15,6 +14,7 @@ from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
 from storage.files.event_columns import Line
 from storage.files.event_rows import read_events
+from storage.files.garbage import few_collections
 from storage.files.inference import BundleFinder
 from storage.files.listing import Listing
 from storage.files.loader import Loader
@@ -32,6 +32,7 @@ _DEFAULTS = ImportOptions()
 _KINDS: tuple[Kind, ...] = ("item", "bundle")
 
 
+@few_collections()
 def import_paths(
     database: Database,
     paths: Sequence[Path],
@@ -44,7 +45,7 @@ def import_paths(
     files = [source.summary for source in found.sources] + [backup.summary for backup in backups]
     summary = Summary(files=files, passed_over=found.passed_over)
     listing = Listing()
-    with ExitStack() as temporary_files, _few_garbage_collections():
+    with ExitStack() as temporary_files:
         with open_rejects(options.rejects) as reject:
             for backup in backups:
                 backup.add_products(database, listing)
@@ -121,17 +122,6 @@ def _checked(
         yield lines
 
 
-@contextmanager
-def _few_garbage_collections() -> Iterator[None]:
-    """Millions of tuples come and go, none in a cycle; looking for cycles takes a fifth longer."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:
     return BundleFinder({id_: bundle.fields["items"] for id_, bundle in bundles.items()})
 
@@ -152,5 +142,7 @@ def _row_keys(lines: list[Line]) -> Iterable[int | None]:
     if all(line[6] or line[7] for line in lines):  # the log goes by an order or event id
         return [None] * len(lines)
     keys = keys_of(lines)
+    if len(set(keys)) == len(keys):
+        return keys
     repeats = {key: count() for key, times in Counter(keys).items() if times > 1}
     return [key ^ next(repeats[key]) if key in repeats else key for key in keys]

@@ -20,6 +20,8 @@ from storage.records import Event, EventRow
 
 Record = TypeVar("Record", bound=BaseModel)
 
+_RECORDS_AT_A_TIME = 1000
+
 
 class Backup:
     """An export, checked from end to end."""
@@ -29,9 +31,9 @@ class Backup:
         expected = self._expected_lines()
         for record, name in archive.FILES.items():
             count = 0
-            for chunk in chunks(self._read(record)):
-                count += len(chunk)
-                progress(f"Checking {name}", count, expected.get(name))
+            for count, _ in enumerate(self._read(record), 1):
+                if count % _RECORDS_AT_A_TIME == 0:
+                    progress(f"Checking {name}", count, expected.get(name))
             if count != expected.get(name):
                 raise InputError(
                     f"{folder / name}: the file has {count:,} lines, but {expected.get(name)} "
@@ -53,7 +55,9 @@ class Backup:
 
     def events(self) -> Iterator[list[EventRow]]:
         """Some at a time, in the order of the log."""
-        return chunks(map(attrgetter(*Event._fields), self._read(archive.EventRecord)))
+        return chunks(
+            map(attrgetter(*Event._fields), self._read(archive.EventRecord)), _RECORDS_AT_A_TIME
+        )
 
     def restore_identities(self, database: Database) -> Counter[str]:
         """Store the erasures, merges and API keys, and count those that were new."""

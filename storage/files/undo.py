@@ -8,6 +8,7 @@ from storage import catalogue, log, products, tables
 from storage.database import Database, chunks
 from storage.errors import ConflictError, NotFoundError
 from storage.files import history
+from storage.files.garbage import few_collections
 from storage.files.history import Change
 from storage.files.pacing import PRODUCTS_AT_A_TIME, PacedWriter
 from storage.products import Product
@@ -25,6 +26,7 @@ class Undone(NamedTuple):
     later_imports: list[int]  # their files may have repeated some of the removed events
 
 
+@few_collections()
 def undo_import(database: Database, import_id: int) -> Undone:
     """If this is interrupted, it can be run again."""
     with database.read() as connection:
@@ -47,16 +49,16 @@ def undo_import(database: Database, import_id: int) -> Undone:
 
 def _remove_events(database: Database, writer: PacedWriter, import_id: int) -> int:
     ours = _events.import_id == import_id
-    query = select(_events.position).order_by(_events.position).limit(_EVENTS_AT_A_TIME)
+    query = select(_events.position).where(ours).order_by(_events.position).limit(1)
     removed = last = 0
     while True:
         with database.read() as connection:
-            positions = connection.scalars(query.where(ours, _events.position > last)).all()
-        if not positions:
+            first = connection.scalar(query.where(_events.position > last))
+        if first is None:
             return removed
-        last = positions[-1]
+        last = first + _EVENTS_AT_A_TIME - 1
         with writer.write() as connection:
-            removed += log.remove(connection, ours & _events.position.between(positions[0], last))
+            removed += log.remove(connection, ours & _events.position.between(first, last))
 
 
 def _revert_products(database: Database, writer: PacedWriter, import_id: int, kind: Kind) -> int:
@@ -90,7 +92,7 @@ def _void_unnamed(database: Database, writer: PacedWriter, kind: Kind) -> None:
     with database.read() as connection:
         state = read_state(connection)
         unnamed = set(connection.scalars(merely_seen)) - _named(connection, kind, 0, -1)
-    for ids in chunks(unnamed, PRODUCTS_AT_A_TIME):
+    for ids in chunks(sorted(unnamed), PRODUCTS_AT_A_TIME):
         with writer.write() as connection:
             void = set(connection.scalars(merely_seen.where(table.c.id.in_(ids))))
             void -= _named(connection, kind, state.position, state.catalogue_revision)

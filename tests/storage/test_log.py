@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select, update
 
 from storage import catalogue, identity, log, products, tables, visitors
 from storage.database import Database
@@ -144,3 +144,64 @@ def test_erasure_leaves_no_trace_in_the_sqlite_files(tmp_path):
     contents = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert b"bob" in contents
     assert b"ann@example.com" not in contents
+
+
+def test_a_product_is_settled_in_every_block_of_the_log(database):
+    for position in (0, 2**tables.BLOCK_BITS - 1, 5 * 2**tables.BLOCK_BITS):
+        with database.write() as connection:
+            connection.execute(update(tables.state).values(position=position))
+        append(database, Event("ann", "product", "kit"), Event("ann", "item", "kit"))
+    with database.write() as connection:
+        catalogue.put(connection, "bundle", {"kit": {}})
+    assert [kind for _, kind, _ in stored(database)] == ["item"] * 3 + ["bundle"] * 3
+
+
+def test_a_duplicate_changes_neither_its_users_revision_nor_the_catalogue(database):
+    append(database, Event("ann", "item", "pen", event_id="1"))
+    again = Event("ann", "item", "ink", event_id="1")
+    assert append(database, Event("bob", "item", "pad"), again) == (1, 1, 0)
+    with database.read() as connection:
+        assert dict(connection.execute(select(tables.visitors)).all()) == {"uann": 1, "ubob": 2}
+        assert products.missing(connection, "item", ["pen", "ink", "pad"]) == {"ink"}
+
+
+def test_ids_that_look_like_json_are_kept_exactly(database):
+    ids = ["007", "7", "7.0", "null", "true", "[1]", '"', "\\", "\\u0000", "%s", "?", "\n", "😀"]
+    lines = [Event(id_, "product", id_, order_id=id_) for id_ in ids]
+    hooks = [line._replace(event_id=line.target) for line in lines]
+    assert append(database, *lines[:6], *hooks[6:]) == (len(ids), 0, 0)
+    assert append(database, *hooks[:6], *lines[6:]) == (0, len(ids), 0)
+    assert stored(database) == [(f"u{id_}", "item", id_) for id_ in ids]
+    with database.read() as connection:
+        assert products.load(connection, "item", ids).keys() == set(ids)
+    assert [erase(database, id_) for id_ in ids] == [1] * len(ids)
+
+
+def test_no_write_scans_the_sqlite_log(tmp_path):
+    database = Database(f"sqlite:///{tmp_path / 'shop.db'}")
+    steps = set()
+
+    @event.listens_for(database.engine, "before_cursor_execute")
+    def explain(_connection, cursor, statement, parameters, _context, many):
+        plan = cursor.execute(
+            f"EXPLAIN QUERY PLAN {statement}", parameters[0] if many else parameters
+        )
+        steps.update(step for *_, step in plan if " events" in step)
+
+    line = Event("ann", "product", "kit", order_id="1")
+    for repeat in (line._replace(event_id="1"), line):
+        append(database, repeat)
+    append(database, Event("ann", "bundle", "kit"))
+    merge(database, visitors.of_user("ann"), "bob")
+    erase(database, "bob")
+    assert not [
+        step
+        for step in steps
+        if step.startswith("SCAN") or ("INDEX" not in step and "KEY" not in step)
+    ]
+    for search in (
+        "product (<expr>=? AND target=?)",
+        "order (order_id=? AND visitor=?)",
+        "visitor (visitor=? AND key=?)",
+    ):
+        assert any(step.endswith(f"events_by_{search}") for step in steps), steps

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def to_cell(value: object) -> str:
 
 def _rows(path: Path, encoding: str, keys: list[str], on_bad_row: OnBadRow) -> Iterator[Row]:
     for line, record in _objects(path, encoding, on_bad_row):
-        yield line, [to_cell(record.get(key, ABSENT)) for key in keys]
+        values = map(record.get, keys, repeat(ABSENT))
+        yield line, [value if isinstance(value, str) else to_cell(value) for value in values]
 
 
 def _objects(

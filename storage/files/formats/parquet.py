@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,8 @@ def _open(path: Path) -> Iterator[Any]:
 def _rows(path: Path, _on_bad_row: OnBadRow) -> Iterator[Row]:
     with _open(path) as file:
         batches = (map(_as_text, batch.columns) for batch in file.iter_batches(10_000))
-        yield from enumerate(
-            (list(row) for batch in batches for row in zip(*batch, strict=True)), 1
-        )
+        rows = chain.from_iterable(zip(*batch, strict=True) for batch in batches)
+        yield from enumerate(map(list, rows), 1)
 
 
 def _as_text(column: Any) -> list[str]:

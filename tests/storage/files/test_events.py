@@ -11,6 +11,7 @@ from storage.files import loader, pacing, spool
 from storage.files.importer import import_paths
 from storage.files.options import ImportOptions
 from storage.files.report import describe
+from storage.files.undo import undo_import
 from storage.records import Event
 
 HEADER = "user_id,bundle_id\n"
@@ -38,6 +39,7 @@ def test_overlapping_files_count_each_occurrence_once(home):
 def test_a_users_rows_keep_their_order_across_the_spools_runs(home, monkeypatch):
     monkeypatch.setattr(spool, "_RUN_LINES", 70)
     monkeypatch.setattr(spool, "_BLOCK_LINES", 8)
+    monkeypatch.setattr(spool, "_BLOCKS_IN_A_PART", 2)
     assert home.load(many(600)).accepted == 600
     stored = [row.target for row in home.rows(tables.events) if row.visitor == "uu0"]
     assert stored == [f"b{row % 3}" for row in range(0, 600, 50)]
@@ -54,6 +56,20 @@ def test_an_interrupted_import_is_completed_by_running_it_again(any_home, monkey
         import_paths(any_home.database, [path], progress=interrupt)
     summary = any_home.load_paths(path)
     assert (summary.duplicates, summary.accepted) == (130, 470)
+
+
+def test_a_product_that_is_undone_during_an_import_is_created_again(home, monkeypatch):
+    def erase_and_undo(activity, done, _total):
+        if activity == "Storing events" and done == 1:
+            home.change(identity.erase, "ann")
+            undo_import(home.database, earlier.import_id)
+            assert not home.products("bundle")
+
+    monkeypatch.setattr(loader, "EVENTS_AT_A_TIME", 1)
+    earlier = home.load(HEADER + "cy,b\n")
+    path = home.write("later.csv", HEADER + "ann,b\nbob,b\n")
+    import_paths(home.database, [path], progress=erase_and_undo)
+    assert list(home.products("bundle")) == ["b"]
 
 
 def test_a_long_job_lets_another_connection_write(database, database_url):

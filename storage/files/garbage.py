@@ -1,0 +1,16 @@
+"""Keeps Python's cycle collector out of long jobs."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def few_collections() -> Iterator[None]:
+    """Millions of tuples come and go, none in a cycle; looking for cycles takes a fifth longer."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
