@@ -238,8 +238,14 @@ def test_the_apis_page_takes_a_key_and_sends_an_example(page, service):
     dialog.get_by_role("textbox").fill(ADMIN_KEY)
     dialog.locator("button.authorize").click()
     dialog.locator("button.btn-done").click()
-    page.locator('[data-path="/interactions"]').click()
-    expect(page.locator("textarea")).to_have_value(re.compile("example-user"))
-    button(page, "Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text('"accepted": 1')
+    for path, answer in {
+        "/interactions": '"accepted": 1',
+        "/users/{user_id}/bundles": '"bundle_id": "yoga-starter-kit"',
+    }.items():
+        operation = page.locator(".opblock", has=page.locator(f'[data-path="{path}"]'))
+        operation.locator(".opblock-summary-control").click()
+        filled = operation.locator("textarea, input").first
+        expect(filled).to_have_value(re.compile("example-user|lena"))
+        button(operation, "Execute").click()
+        expect(operation.locator(".live-responses-table")).to_contain_text(answer)
     assert service.ok("GET", "/users/example-user/interactions")["interactions"]

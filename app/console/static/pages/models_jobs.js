@@ -58,7 +58,7 @@ function progressOf({ stage = "starting", epoch, epochs, curves = {} }) {
     html("strong", state),
     html("progress", { "aria-label": state, max: epochs || null, value: epochs ? epoch : null }),
     Object.entries(curves).map(([name, curve]) => [
-      html("h3", capitalised(name)),
+      html("h3", `Curves from ${name}`),
       curveCharts(curve),
     ]),
   ];
@@ -77,7 +77,7 @@ export function finishedJobs(jobs, opened) {
       ),
       html("p", capitalised(job.reason ?? "")),
       // A model that passed has its figures under its version.
-      !job.model_version && job.metrics?.gate && verdict(job.metrics, job.job_id, opened),
+      !job.model_version && job.metrics && verdict(job.metrics, job.job_id, opened),
     );
   return html("ol.entries", jobs.map(row));
 }
