@@ -18,7 +18,7 @@ from storage.errors import HyperbundleError, InputError
 from training.fitted import Progress
 
 SPAWN = multiprocessing.get_context("spawn")
-_EXTRAS = {"torch": "train", "onnx": "train", "faiss": "faiss"}
+_EXTRAS = {"torch": "train", "faiss": "faiss"}
 _POLL_SECONDS = 0.25
 
 

@@ -23,7 +23,7 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
     from app.demo.shop import generate_shop
     from app.demo.visits import generate_visits
     from app.settings import PREFIX, load_settings
-    from storage import log
+    from storage import jobs, log
     from training.tasks import SESSION_MODEL
 
     if _is_listening(port):
@@ -43,7 +43,12 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
             load_shop(database, shop)
             with database.write() as connection:
                 log.append(connection, generate_visits(shop))
-        train(None if model == SESSION_MODEL else model)  # the session model comes with any
+            # The session model is left to the worker, so that the demo answers sooner.
+            os.environ[f"{PREFIX}TRAIN_SESSIONS"] = "false"
+            train(None if model == SESSION_MODEL else model)
+            del os.environ[f"{PREFIX}TRAIN_SESSIONS"]
+            with database.write() as connection:
+                jobs.enqueue(connection, "command", {"model": SESSION_MODEL})
         greeting = greeting_for(shop, settings, f"http://{_HOST}:{port}", model)
         threading.Thread(target=_greet, args=(port, greeting), daemon=True).start()
         serve(_HOST, port)

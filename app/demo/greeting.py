@@ -21,7 +21,8 @@ def greeting_for(shop: Shop, settings: Settings, address: str, model: str | None
         f"cat {admin_key}",
         "Bundles for a customer:",
         f"{_curl(client_key)} '{address}/users/{customer}/bundles?k=5'",
-        "The next items, and the bundles, for an anonymous visitor after two clicks:",
+        "The next items, and the bundles, for an anonymous visitor after two clicks. The worker\n"
+        "is training the session model now; once it is done, the first says `source` is `session`:",
         f"{_curl(client_key)} {clicks} {address}/sessions/items",
         f"{_curl(client_key)} {clicks} {address}/sessions/bundles",
     ]

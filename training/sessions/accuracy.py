@@ -58,8 +58,8 @@ def in_full(ranks: Rows, targets: Rows, data: SessionData) -> dict[str, float]:
     """
     head = np.argsort(-data.clicks, kind="stable")[: round(_HEAD_SHARE * len(data.items))]
     is_head = np.isin(targets, head)
-    figures = {}
-    for prefix, members in ("", is_head | ~is_head), ("head_", is_head), ("tail_", ~is_head):
+    figures: dict[str, float] = {}
+    for prefix, members in ("", np.ones_like(is_head)), ("head_", is_head), ("tail_", ~is_head):
         if members.any():
             _, items = np.unique(targets[members], return_inverse=True)
             by_item = np.bincount(items, ranks[members] <= K) / np.bincount(items)

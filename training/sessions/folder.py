@@ -14,7 +14,8 @@ def read_folder(path: Path) -> Slices:
     """Every tenth training session is for validation, or fewer in a large file."""
     if not (path / TRAIN).is_file():
         raise InputError(f"{path} is not a folder of sessions: it has no {TRAIN}")
-    sessions = [items for line in _lines(path / TRAIN) if len(items := line.split()) > 1]
+    lines = map(str.split, _lines(path / TRAIN))
+    sessions: list[Session] = [items for items in lines if len(items) > 1]
     if len(sessions) < 10:
         raise InputError(f"{path / TRAIN} needs at least 10 lines of two or more item ids")
     test = _read_test(path / TEST) if (path / TEST).exists() else []

@@ -15,6 +15,8 @@ from training.sessions.encoder import Encoded, SessionEncoder
 from training.sessions.examples import SessionData
 from training.sessions.settings import SmdgSettings
 
+_BFLOAT_FROM = 10_000  # examples; with fewer, compiling its kernels takes longer than they save
+
 
 class Smdg(Learner):
     def __init__(self, data: SessionData, settings: SmdgSettings, device: torch.device) -> None:
@@ -22,7 +24,7 @@ class Smdg(Learner):
         self._settings, self._device = settings, device
         rows = np.column_stack([data.examples.targets, data.examples.clicks])
         self._examples = torch.as_tensor(rows, device=device)
-        self._dtype = _quickest_type(device)
+        self._dtype = _quickest_type(device, len(rows))
         self.items = embedding_table(len(data.items), settings.dimension, settings.initial_norm)
         self.encoder = SessionEncoder(settings)
 
@@ -85,14 +87,15 @@ def probabilities(encoder: SessionEncoder, clicks: Tensor, items: Tensor) -> Ten
     repeat, explore = gate.exp().permute(2, 1, 0)[..., None] / len(queries)
     repeated = (repeat / own.sum(-1, keepdim=True)).transpose(-1, -2) @ own
     explored = (explore / (others.sum(-1, keepdim=True) + 1e-20)).transpose(-1, -2) @ others
-    return (repeated + explored).squeeze(1)
+    chances: Tensor = (repeated + explored).squeeze(1)
+    return chances
 
 
 def _shortened(rows: Tensor) -> Tensor:
     return torch.cat([rows[:, :1], batches.without_one_click(rows[:, 1:])], 1)
 
 
-def _quickest_type(device: torch.device) -> torch.dtype:
+def _quickest_type(device: torch.device, examples: int) -> torch.dtype:
     """bfloat16 is several times quicker on a CPU that has it, and far slower on any other."""
     has_it = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if has_it else torch.float32
+    return torch.bfloat16 if has_it and examples >= _BFLOAT_FROM else torch.float32

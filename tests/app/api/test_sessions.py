@@ -11,7 +11,9 @@ from storage import jobs, log
 from storage.errors import InputError
 from tests.clicks import QUICK, events_of, walks
 from tests.planted import group_of
+from tests.service import QUICK as QUICK_BUNDLES
 from tests.service import ids
+from training import models
 from training.fitted import DivergedError, Recipe
 from training.sessions import fitting
 from training.sessions.settings import DEFAULT
@@ -24,6 +26,8 @@ def _quick_defaults(monkeypatch):
     monkeypatch.setattr(
         "training.sessions.candidate.DEFAULT", Recipe(settings=QUICK).settings_over(DEFAULT)
     )
+    quick = models.resolve(Recipe(settings=QUICK_BUNDLES))
+    monkeypatch.setitem(models.PRESETS, "hypermlbr", quick)
 
 
 @pytest.fixture
@@ -119,8 +123,9 @@ def test_each_model_outlives_the_others_training_and_erasure(browsed, new_servic
     assert not worse["promoted"]
     assert "worse than the session model in service" in worse["reason"]
 
-    browse(browsed, walks(1500, step=-1), "later")  # visitors now go the other way
-    assert browsed.train("smdg")["promoted"]
+    backwards = walks(step=-1)
+    browse(browsed, backwards, "later")
+    assert browsed.train("smdg", max_clicks=sum(map(len, backwards)))["promoted"]
     assert (items(after(browsed, "i3-5"))[0], state()[1]) == ("i3-4", first_bundles)
     browsed.ok("POST", "/admin/models/rollback")
     assert state() == first
