@@ -71,7 +71,8 @@ def report(name: str, rows: int, *arguments: object) -> None:
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(
         f"{name}: {rows / seconds:,.0f} rows/s, {seconds:.1f} s, "
-        f"processor {usage.ru_utime + usage.ru_stime:.1f} s, peak memory {peak / 1e6:,.0f} MB"
+        f"processor {usage.ru_utime + usage.ru_stime:.1f} s, "
+        f"peak memory of the larger process {peak / 1e6:,.0f} MB"
     )
 
 

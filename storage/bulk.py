@@ -56,8 +56,8 @@ def in_pairs(
     first: ColumnElement[Any], second: ColumnElement[Any], name: str
 ) -> ColumnElement[bool]:
     """IN, for the pairs of values that the parameter of this name lists."""
-    pair = elements_of(bindparam(name, type_=JSON)).c.value
-    pair = type_coerce(cast(pair, Text().with_variant(JSON(), "postgresql")), JSON)
+    element = elements_of(bindparam(name, type_=JSON)).c.value
+    pair = type_coerce(cast(element, Text().with_variant(JSON(), "postgresql")), JSON)
     parts = (cast(pair[n].as_string(), side.type) for n, side in enumerate((first, second)))
     return tuple_(first, second).in_(select(*parts))
 

@@ -1,6 +1,6 @@
 """The rows of the bundle and item tables. `storage.catalogue` has the rules for changing them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count, filterfalse
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -161,7 +161,8 @@ def _select_missing(kind: Kind) -> Select[Any]:
 
 def _read(connection: Connection, kind: Kind, query: Select[Any]) -> Iterator[tuple[str, Product]]:
     names = list(blank(kind, "seen").fields)
-    for id_, status, *values in connection.execute(query):
+    rows: Iterable[Sequence[Any]] = connection.execute(query)
+    for id_, status, *values in rows:
         yield id_, Product(status, dict(zip(names, values, strict=True)))
 
 

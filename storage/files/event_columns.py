@@ -1,6 +1,6 @@
 """What the columns of an interactions file mean."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import compress
@@ -11,7 +11,7 @@ from storage.files.cells import amounts
 from storage.files.cells.dates import Instants
 from storage.files.cells.words import TAKEN_BACK, Words
 from storage.files.columns import TARGETS
-from storage.files.guests import guest_session
+from storage.files.guests import UserTally, guest_session
 from storage.files.options import ImportOptions
 from storage.files.sources import Source
 from storage.records import EventType, Kind
@@ -42,7 +42,7 @@ class EventReader:
     """Works on many rows at once, column by column, which is quicker than row by row."""
 
     def __init__(self, source: Source, options: ImportOptions) -> None:
-        self.rows_by_user: Counter[str] = Counter()
+        self.users = UserTally()
         self._source = source
         self._no_user = {"", *options.guest_ids}
         self._instants = Instants(partial(source.column, "timestamp"), options)
@@ -68,7 +68,7 @@ class EventReader:
                 raise ValueError("the row has no user_id, session_id or order_id")
             sessions[row] = sessions[row] or guest_session(orders[row], targets[row], instants[row])
 
-        self.rows_by_user.update(filter(None, users))
+        self.users.add(filter(None, users))
         source.summary.rows += len(rows)
         source.summary.guest_rows += len(guests)
         source.summary.skipped += types.count(())

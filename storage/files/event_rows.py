@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from storage.files.event_columns import EventReader, Line
 from storage.files.formats.sheet import Row
-from storage.files.guests import refuse_giant_user
 from storage.files.options import ImportOptions
 from storage.files.orders import OrderFields
 from storage.files.rejects import Reject
 from storage.files.sources import Source
 
-_ROWS_AT_A_TIME = 1000
+_ROWS_AT_A_TIME = 250  # few enough to stay in the processor's cache
 
 
 def read_events(source: Source, options: ImportOptions, reject: Reject) -> Iterator[list[Line]]:
@@ -44,4 +43,4 @@ def read_events(source: Source, options: ImportOptions, reject: Reject) -> Itera
             lines = []
     read_waiting()
     yield lines
-    refuse_giant_user(source.sheet.path, reader.rows_by_user, options.real_users)
+    reader.users.refuse_giant_user(source, options.real_users)

@@ -1,11 +1,13 @@
 """Guests are sessions, one for each order, and never one giant user."""
 
-from collections import Counter
-from collections.abc import Collection
-from pathlib import Path
+from array import array
+from collections.abc import Collection, Iterable
+
+import numpy as np
 
 from storage.duplicates import key_of
 from storage.errors import InputError
+from storage.files.sources import Source
 
 _MIN_CUSTOMERS = 10
 _MIN_ROWS = 100
@@ -17,17 +19,31 @@ def guest_session(order_id: str | None, target: str, timestamp: int | None) -> s
     return f"order:{order_id}" if order_id else f"guest:{key_of(target, timestamp):x}"
 
 
-def refuse_giant_user(path: Path, rows_by_user: Counter[str], real_users: Collection[str]) -> None:
-    """Stop at an id that holds so much of a file that it is likely to stand for all guests."""
-    if len(rows_by_user) < _MIN_CUSTOMERS:
-        return
-    total = rows_by_user.total()
-    *largest, (_, third) = rows_by_user.most_common(3)
-    for user_id, rows in largest:
-        implausible = rows >= max(_MIN_ROWS, _MIN_SHARE * total, _TIMES_THE_THIRD * third)
-        if implausible and user_id not in real_users:
+class UserTally:
+    """Counts a file's rows by user. It keeps hashes, since a dict of all users slows each row."""
+
+    def __init__(self) -> None:
+        self._hashes = array("q")
+
+    def add(self, user_ids: Iterable[str]) -> None:
+        self._hashes.fromlist(list(map(hash, user_ids)))
+
+    def refuse_giant_user(self, source: Source, real_users: Collection[str]) -> None:
+        """Stop at an id that holds so much of a file that it is likely to stand for all guests."""
+        users, counts = np.unique(self._hashes, return_counts=True)
+        if len(users) < _MIN_CUSTOMERS:
+            return
+        total = len(self._hashes)
+        *largest, third = np.argsort(-counts)[:3]
+        implausible = max(_MIN_ROWS, _MIN_SHARE * total, _TIMES_THE_THIRD * counts[third])
+        giants = {int(users[n]): int(counts[n]) for n in largest if counts[n] >= implausible}
+        for user_id in real_users:
+            giants.pop(hash(user_id), None)
+        if giants:
+            rows = max(giants.values())
+            user_id = next(id_ for id_ in source.column("user_id") if giants.get(hash(id_)) == rows)
             raise InputError(
-                f"{path}: the user {user_id!r} has {rows:,} of the {total:,} rows that name a "
-                f"user. If this id stands for guests, pass --guest-id {user_id!r}; if it is one "
-                f"customer, pass --real-user {user_id!r}. Nothing was stored."
+                f"{source.sheet.path}: the user {user_id!r} has {rows:,} of the {total:,} rows "
+                f"that name a user. If this id stands for guests, pass --guest-id {user_id!r}; if "
+                f"it is one customer, pass --real-user {user_id!r}. Nothing was stored."
             )

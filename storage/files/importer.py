@@ -1,15 +1,12 @@
 """An import from start to end: find the files, check them all, and only then store."""
 
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from itertools import chain, count, repeat
-from operator import add
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
 
 from storage.database import Database
-from storage.duplicates import keys_of
 from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
 from storage.files.event_columns import Line
@@ -21,6 +18,7 @@ from storage.files.loader import Loader
 from storage.files.options import ImportOptions, OnProgress, no_progress
 from storage.files.rejects import Reject, open_rejects
 from storage.files.restore import Backup
+from storage.files.second_process import SecondProcess
 from storage.files.sources import Source, find_sources
 from storage.files.spool import Spool
 from storage.files.summary import Summary
@@ -45,7 +43,7 @@ def import_paths(
     files = [source.summary for source in found.sources] + [backup.summary for backup in backups]
     summary = Summary(files=files, passed_over=found.passed_over)
     listing = Listing()
-    with ExitStack() as temporary_files:
+    with ExitStack() as temporary_files, closing(SecondProcess()) as second_process:
         with open_rejects(options.rejects) as reject:
             for backup in backups:
                 backup.add_products(database, listing)
@@ -53,7 +51,8 @@ def import_paths(
             spools = [
                 Spool(
                     temporary_files.enter_context(tempfile.TemporaryFile()),
-                    chain.from_iterable(_checked(source, options, reject, progress)),
+                    _checked(source, options, reject, progress),
+                    second_process,
                 )
                 for source in found.sources
                 if source.holds == "interactions"
@@ -129,20 +128,10 @@ def _bundle_finder(bundles: dict[str, Product]) -> BundleFinder:
 def _events(
     spool: Spool, finder: BundleFinder | None, summary: Summary
 ) -> Iterator[list[EventRow]]:
-    for lines in spool.parts():
-        events = list(map(add, lines, zip(_row_keys(lines), repeat(None))))
-        if finder is not None:
-            events = list(finder.with_inferred(events))
-            summary.inferred += len(events) - len(lines)
-        yield events
-
-
-def _row_keys(lines: list[Line]) -> Iterable[int | None]:
-    """For each line, a key made of its values and of which repeat of them it is."""
-    if all(line[6] or line[7] for line in lines):  # the log goes by an order or event id
-        return [None] * len(lines)
-    keys = keys_of(lines)
-    if len(set(keys)) == len(keys):
-        return keys
-    repeats = {key: count() for key, times in Counter(keys).items() if times > 1}
-    return [key ^ next(repeats[key]) if key in repeats else key for key in keys]
+    for events in spool.parts():
+        if finder is None:
+            yield events
+        else:
+            with_inferred: list[EventRow] = list(finder.with_inferred(events))
+            summary.inferred += len(with_inferred) - len(events)
+            yield with_inferred

@@ -7,7 +7,7 @@ import pytest
 from storage import catalogue, identity, log, tables
 from storage.database import Database
 from storage.errors import InputError
-from storage.files import loader, pacing, spool
+from storage.files import event_rows, loader, pacing, spool
 from storage.files.importer import import_paths
 from storage.files.options import ImportOptions
 from storage.files.report import describe
@@ -37,12 +37,15 @@ def test_overlapping_files_count_each_occurrence_once(home):
 
 
 def test_a_users_rows_keep_their_order_across_the_spools_runs(home, monkeypatch):
+    monkeypatch.setattr(event_rows, "_ROWS_AT_A_TIME", 10)
     monkeypatch.setattr(spool, "_RUN_LINES", 70)
     monkeypatch.setattr(spool, "_BLOCK_LINES", 8)
     monkeypatch.setattr(spool, "_BLOCKS_IN_A_PART", 2)
     assert home.load(many(600)).accepted == 600
     stored = [row.target for row in home.rows(tables.events) if row.visitor == "uu0"]
     assert stored == [f"b{row % 3}" for row in range(0, 600, 50)]
+    monkeypatch.setattr(spool, "_RUN_LINES", 1000)  # one run, and no second process
+    assert home.load(many(601)).accepted == 1
 
 
 def test_an_interrupted_import_is_completed_by_running_it_again(any_home, monkeypatch):
