@@ -3,14 +3,15 @@
 from datetime import datetime
 from typing import Annotated, Any
 
+from anyio import from_thread
 from fastapi import Path, Query
 from pydantic import BaseModel, BeforeValidator, Field
 
-from app.api.context import Service
+from app.api.context import Context, Service
 from app.api.guards import PathId, router_for
 from app.service import model_choice
 from storage import histories, jobs, registry, request_ids
-from storage.state import read_state
+from storage.state import State, read_state
 from storage.values import to_datetime
 
 router = router_for("admin", "admin")
@@ -71,6 +72,12 @@ def _job(job: jobs.Job) -> Job:
     return Job(job_id=job.id, **job._asdict())
 
 
+def _once_loaded(service: Context, chosen: State) -> InService:
+    """Requests do not wait for a model to load, so the one that chose it does."""
+    from_thread.run(service.recommender.take_up_model)
+    return InService(**chosen._asdict())
+
+
 @router.post("/admin/retrain", status_code=202)
 def retrain(service: Service) -> Queued:
     """Queue a training of the model in service. While one is waiting, this answers with it."""
@@ -124,13 +131,13 @@ def list_models(service: Service, limit: Limit = 20) -> Models:
 @router.post("/admin/models/{version}/promote")
 def promote_model(version: Version, service: Service) -> InService:
     """Put a stored model in service, and lift any pin."""
-    return InService(**model_choice.promote(service.database, service.store, version)._asdict())
+    return _once_loaded(service, model_choice.promote(service.database, service.store, version))
 
 
 @router.post("/admin/models/rollback")
 def roll_back_model(service: Service) -> InService:
     """Return to the previous model, and pin it: training promotes nothing until it is released."""
-    return InService(**model_choice.roll_back(service.database, service.store)._asdict())
+    return _once_loaded(service, model_choice.roll_back(service.database, service.store))
 
 
 @router.post("/admin/models/release")
