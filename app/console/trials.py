@@ -31,7 +31,6 @@ _KINDS: tuple[Kind, ...] = ("item", "bundle")
 
 class Choice(BaseModel):
     bundle: Product
-    score: float
     reasons: list[Product] = Field(description="What in the history counts most for it")
     adds: list[Product] = Field(description="For a cart: the first of the items that it lacks")
     more_adds: int
@@ -132,7 +131,6 @@ def _described(connection: Connection, answer: Answer) -> Trial:
     choices = [
         Choice(
             bundle=known["bundle"][entry["bundle_id"]],
-            score=entry["score"],
             reasons=[known[kind][id_] for kind, id_ in _reasons(entry)],
             adds=[known["item"][id_] for id_ in entry.get("adds", ())[:_SHOWN_ADDS]],
             more_adds=len(entry.get("adds", ())[_SHOWN_ADDS:]),
