@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from fastapi import Body
+from fastapi import Body, Request, Response
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from app.api.context import Service
+from app.api.context import context_of
 from app.api.errors import MANY, ONE
 from app.api.guards import MAX_BATCH, router_for
 from storage.records import Event, EventType, Id
@@ -85,9 +85,12 @@ class Receipt(BaseModel):
     erased: int | None = Field(None, description="Present if events of erased users were dropped")
 
 
-@router.post("/interactions", response_model_exclude_none=True)
-async def post_interactions(body: Annotated[Interactions, Body()], service: Service) -> Receipt:
+@router.post("/interactions", response_model=Receipt)
+async def post_interactions(body: Annotated[Interactions, Body()], request: Request) -> Response:
     """Store one interaction or an array, all or nothing. They are committed before the answer."""
+    # With no dependency, and its own response: for a single event, FastAPI is most of the work.
+    service = await context_of(request)
     events = [one.to_event() for one in (body if isinstance(body, list) else [body])]
     accepted, duplicates, erased = await service.writer.append(events)
-    return Receipt(accepted=accepted, duplicates=duplicates, erased=erased or None)
+    receipt = Receipt(accepted=accepted, duplicates=duplicates, erased=erased or None)
+    return Response(receipt.model_dump_json(exclude_none=True), media_type="application/json")
