@@ -39,6 +39,12 @@ def test_recall_and_ndcg_by_hand():
     assert accuracy.ndcg(hits, wanted, 3) == pytest.approx([1.5 / (1 + second), second, 1])
 
 
+def test_hit_rate_and_reciprocal_rank_by_hand():
+    hits = np.array([[1, 0, 1], [0, 1, 1], [0, 0, 1]], bool)
+    assert accuracy.hit_rate(hits, 2).tolist() == [1, 1, 0]
+    assert accuracy.reciprocal_rank(hits, 2).tolist() == [1, 1 / 2, 0]
+
+
 def test_popularity_on_a_folder_small_enough_to_check_by_hand(tmp_path):
     # By popularity: a, b, c, d, e. Ann's list is b, c, d, e: only training bundles are left out.
     train = "ann\ta\nbob\ta\nbob\tb\ncy\ta\ncy\tb\ncy\tc\ndi\ta\ndi\tb\ndi\tc\ndi\td\n"

@@ -12,7 +12,7 @@ from serving.history import History
 from serving.ranker import Ranker
 from serving.snapshot import Manifest
 from storage.errors import InputError
-from tests.planted import group_of
+from tests.planted import QUICK_TSN, group_of
 from tests.service import QUICK
 from training import evaluation, models
 from training.exporter import export
@@ -28,6 +28,8 @@ RECIPES = {
         model="crosscbr", settings=LIGHT | {"layers": 2, "augmentation": "message"}
     ),
     "calbrec": Recipe(model="calbrec", settings=LIGHT),
+    "tsn": Recipe(model="tsn", settings=QUICK_TSN),
+    "dssm": Recipe(model="dssm", settings=QUICK_TSN),
     **{
         f"{name}={value}": Recipe(settings=QUICK | {name: value})
         for name, value in [
@@ -40,7 +42,7 @@ RECIPES = {
         ]
     },
 }
-FAMILIES = ("default", "crosscbr", "calbrec")
+FAMILIES = ("default", "crosscbr", "calbrec", "tsn")
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
@@ -126,9 +128,10 @@ def test_early_stopping_returns_the_best_epochs_weights(planted):
 )
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_view_with_no_edges_switches_itself_off(planted, name, missing, view):
+    views = [view, "item"] if (name, missing) == ("tsn", "contents") else [view]  # items have text
     planted = replace(planted, **{missing: {id_: [] for id_ in getattr(planted, missing)}})
-    ranker = ranker_for(planted, changed(name, epochs=15))
-    assert [v.kind for v in ranker.snapshot.views] == [view]
+    ranker = ranker_for(planted, changed(name, epochs=5 if name == "tsn" else 15))
+    assert [v.kind for v in ranker.snapshot.views] == views
     lists = evaluation.score(ranker, planted.cases(), 1).rows
     own = [
         group_of(ranker.catalogue.ids.ids[rows[0]]) == group_of(user)

@@ -85,12 +85,11 @@ class TSN(Model):
 
     def export(self) -> list[FittedView]:
         users, bundles, gates = (part.cpu().numpy() for part in self._vectors())
-        empty = self.cnn(torch.zeros(1, SIDE, SIDE, device=self._device))
         placer = TextPlacer(
             self._lexicon,
             self.product_tower.export(),
             gates,
-            self._gates("bundle", empty)[0].cpu().numpy(),
+            self._gates("bundle", self._read_empty())[0].cpu().numpy(),
             np.array([fingerprint(text) for text in self._texts[: len(bundles)]], np.uint32),
         )
         return linear_views(users, bundles, self._data, self._documents, placer)
@@ -108,6 +107,10 @@ class TSN(Model):
 
     def _read(self, pairs: _Pairs) -> Tensor | None:
         return None if pairs.subgraphs is None else self.cnn(pairs.subgraphs)
+
+    def _read_empty(self) -> Tensor:
+        outputs: Tensor = self.cnn(torch.zeros(1, SIDE, SIDE, device=self._device))
+        return outputs
 
     def _loss(self, pairs: _Pairs, outputs: Tensor | None, turn: Network | None) -> Tensor:
         """Gradient truncation: only the network whose turn it is gets a gradient."""
@@ -152,6 +155,8 @@ class TSN(Model):
             for _ in range(_READINGS)
         ]
         left, right = torch.stack(readings).mean(0).split([len(users), count])
+        if self._first_target:  # no bundle has sold, so all are new
+            right = self._read_empty().repeat(count, 1)
         gates = self._gates("bundle", right)
         return unit(users * self._gates("user", left)), unit(bundles * gates), gates
 

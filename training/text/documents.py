@@ -38,12 +38,13 @@ def embed(
     """
     corpus = _Corpus([list(words_of(text, _segment)) for text in texts], taken)
     size = sum(len(document.words) for document in corpus)
+    distinct = len(set().union(*corpus.products))
     model = Doc2Vec(
         corpus,
         dm=0,
         vector_size=dimension,
         epochs=epochs * min(math.ceil(_SMALL_CORPUS / size), _MOST_REPEATS),
-        sample=_FREQUENT,
+        sample=max(_FREQUENT, 1 / (distinct + 1)),  # among few words, all are that frequent
         min_count=1,
         max_final_vocab=_MOST_WORDS,
         seed=seed % 2**32,

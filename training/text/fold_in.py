@@ -26,14 +26,16 @@ def linear_views(
     }
     histories = {kind: (edges, own) for kind, (edges, own) in kinds.items() if edges.nnz}
     centred = users - users.mean(axis=0)
-    messages = [own @ _regress(unit(edges @ own), centred) for edges, own in histories.values()]
-    moves = [unit(edges @ m) for (edges, _), m in zip(histories.values(), messages, strict=True)]
+    messages: dict[Kind, Floats] = {
+        kind: own @ _regress(unit(edges @ own), centred) for kind, (edges, own) in histories.items()
+    }
+    moves = [unit(histories[kind][0] @ own) for kind, own in messages.items()]
     reaches = _regress(np.stack([move.ravel() for move in moves], 1), centred.ravel())
     shares = [reach * move for reach, move in zip(reaches, moves, strict=True)]
     shares[0] = users - sum(shares[1:])
     return [
         FittedView(kind, InnerProduct(), share, bundles, own, float(reach), text=placer)
-        for kind, share, own, reach in zip(histories, shares, messages, reaches, strict=True)
+        for (kind, own), share, reach in zip(messages.items(), shares, reaches, strict=True)
     ]
 
 
