@@ -41,16 +41,24 @@ class ModelSlot:
         self.ranker: Ranker | None = None  # None also for a model that has no views
         self.sessions: SessionModel | None = None
 
-    def follow(self, version: str | None) -> None:
-        """Move to this version if it is ready. One that cannot be loaded changes nothing."""
-        if version is None:
-            self.version = self.snapshot = self.ranker = self.sessions = None
-            return
+    @property
+    def is_loading(self) -> bool:
+        return self._loading is not None
+
+    def follow(self, version: str | None, *, is_busy: bool = False) -> None:
+        """Move to this version if it is ready. One that cannot be loaded changes nothing.
+
+        A busy process does not wait for it, since that would hold up many requests.
+        """
         has_failed = version == self._failed
-        if has_failed and time.monotonic() < self._retry_at:
+        if version == self.version or (has_failed and time.monotonic() < self._retry_at):
+            self._loading = None
+            return
+        if version is None:
+            self.version = self.snapshot = self.ranker = self.sessions = self._loading = None
             return
         if self._loading is None or self._loading[0] != version:
-            patience = 0 if has_failed else PATIENCE_SECONDS
+            patience = 0 if has_failed or is_busy else PATIENCE_SECONDS
             self._loading = version, Background(lambda: self._load_best(version), patience)
         loading = self._loading[1]
         is_first = self.version is None and not self._failed  # that one is waited for

@@ -1,6 +1,9 @@
 """Answers requests for lists from the current catalogue, model and histories."""
 
+import asyncio
 import math
+import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +29,8 @@ from storage.values import now
 from training.stored import refresh_catalogue, to_events
 
 _USERS_IN_STEP = 16
+_BUSY_RATE = 300  # requests a second
+_POLL_SECONDS = 0.005
 
 
 class Answer(NamedTuple):
@@ -47,6 +52,7 @@ class Recommender:
     def __init__(self, database: Database, store: ModelStore) -> None:
         self._database, self._store = database, store
         self.reader = Reader(database)
+        self._latest_requests = deque([-math.inf], maxlen=_BUSY_RATE)
         self._start_over(None)
 
     def refresh(self, user_id: str | None = None) -> Freshness:
@@ -59,9 +65,17 @@ class Recommender:
                 refresh_catalogue(connection, self.catalogue)
             if self.model.ranker is not None:
                 self.model.ranker.follow_catalogue()
-        if fresh.state.model_version != self.model.version:
-            self.model.follow(fresh.state.model_version)
+        self._latest_requests.append(instant := time.monotonic())
+        is_busy = instant - self._latest_requests[0] < 1
+        self.model.follow(fresh.state.model_version, is_busy=is_busy)
         return fresh
+
+    async def take_up_model(self) -> None:
+        """Return once the model in service is loaded, or has failed to load."""
+        self.refresh()
+        while self.model.is_loading:
+            await asyncio.sleep(_POLL_SECONDS)
+            self.refresh()
 
     def for_user(self, fresh: Freshness, options: UserOptions) -> Answer:
         return next(self.for_users([(fresh, options)]))
