@@ -1,6 +1,7 @@
 """Density-aware graph masking: eq. 3–6 of the HyperMLBR paper."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from serving.arrays import Floats, Mask
 from training.dataset import Dataset, Matrix
@@ -16,8 +17,8 @@ def important_edges(data: Dataset) -> Mask:
     sizes = np.diff(data.contents.indptr).astype(np.float64)
     work = np.cumsum(np.asarray(data.bundle_edges.astype(bool) @ sizes))
     cuts = np.flatnonzero(np.diff(work // _PAIRS_AT_ONCE)) + 1
-    numbered = data.item_edges.astype(np.int64)
-    numbered.data = np.arange(1, numbered.nnz + 1)
+    edges = data.item_edges
+    numbered = csr_array((np.arange(1, edges.nnz + 1), edges.indices, edges.indptr), edges.shape)
     important = np.zeros(numbered.nnz, bool)
     for start, stop in zip([0, *cuts], [*cuts, len(data.users)], strict=True):
         reached = data.bundle_edges[start:stop] @ data.contents
