@@ -23,7 +23,8 @@ def important_edges(data: Dataset) -> Mask:
     for start, stop in zip([0, *cuts], [*cuts, len(data.users)], strict=True):
         reached = data.bundle_edges[start:stop] @ data.contents
         reached.data[:] = 1
-        important[numbered[start:stop].multiply(reached).data.astype(np.int64) - 1] = True
+        found = csr_array(numbered[start:stop].multiply(reached))
+        important[found.data.astype(np.int64) - 1] = True
     return important
 
 

@@ -86,38 +86,29 @@ def run(
 ) -> Trained[L]:
     """Train for `epochs` or, if that is None, until the validation figures stop rising."""
     with explaining_memory(device), team.lead(work, device):
-        return _run(work, validate, quality_of, epochs, device, report)
+        settings = work.settings
+        model, optimiser = work.start(device)
+        if epochs is None:
+            epochs = (
+                settings.epochs if validate else min(settings.unvalidated_epochs, settings.epochs)
+            )
 
-
-def _run(
-    work: Work[L],
-    validate: Callable[[L], dict[str, float]] | None,
-    quality_of: Callable[[dict[str, float]], float],
-    epochs: int | None,
-    device: torch.device,
-    report: Report,
-) -> Trained[L]:
-    settings = work.settings
-    model, optimiser = work.start(device)
-    if epochs is None:
-        epochs = settings.epochs if validate else min(settings.unvalidated_epochs, settings.epochs)
-
-    curve: list[dict[str, float]] = []
-    best_epoch, best_quality, best_weights = 0, -math.inf, {}
-    for epoch in range(1, epochs + 1):
-        team.share(True)  # there is another epoch
-        figures = {"loss": optimiser.run_epoch(epoch)}
-        with optimiser.averaged():
-            scores = validate(model) if validate else {}
-            quality = quality_of(scores) if validate else epoch
-            if epoch <= settings.min_epochs or quality > best_quality:
-                best_epoch, best_quality = epoch, quality
-                best_weights = copy.deepcopy(model.state_dict())
-        curve.append(figures | scores)
-        report(Progress("training", epoch, epochs, curve[-1]))
-        if epoch - best_epoch >= settings.patience:
-            break
-    team.share(False)
-    model.load_state_dict(best_weights)
-    optimiser.check_descent(curve[best_epoch - 1]["loss"])
-    return Trained(model.eval(), best_epoch, curve)
+        curve: list[dict[str, float]] = []
+        best_epoch, best_quality, best_weights = 0, -math.inf, {}
+        for epoch in range(1, epochs + 1):
+            team.share(True)  # there is another epoch
+            figures = {"loss": optimiser.run_epoch(epoch)}
+            with optimiser.averaged():
+                scores = validate(model) if validate else {}
+                quality = quality_of(scores) if validate else epoch
+                if epoch <= settings.min_epochs or quality > best_quality:
+                    best_epoch, best_quality = epoch, quality
+                    best_weights = copy.deepcopy(model.state_dict())
+            curve.append(figures | scores)
+            report(Progress("training", epoch, epochs, curve[-1]))
+            if epoch - best_epoch >= settings.patience:
+                break
+        team.share(False)
+        model.load_state_dict(best_weights)
+        optimiser.check_descent(curve[best_epoch - 1]["loss"])
+        return Trained(model.eval(), best_epoch, curve)
