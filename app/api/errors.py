@@ -41,10 +41,10 @@ def install(app: FastAPI) -> None:
         OSError,
         Exception,
     ):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, respond)
 
 
-async def _respond(_request: Request, error: Exception) -> Response:
+async def respond(_request: Request, error: Exception) -> Response:
     match error:
         case RequestValidationError():
             first = error.errors()[0]

@@ -1,14 +1,16 @@
-"""The outermost layer. It keeps paths percent-encoded, times requests and serves the hot route."""
+"""The outermost layer. It keeps paths percent-encoded, times requests and serves the hot routes."""
 
+import logging
 import re
 from contextlib import suppress
 from functools import lru_cache
 from time import perf_counter
 from urllib.parse import parse_qs, quote
 
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI, HTTPException, Request
 from starlette.types import Message, Receive, Scope, Send
 
+from app.api import errors, interactions
 from app.api.context import Context
 from app.api.guards import decode_path_id
 from app.api.user_lists import Encoded, Lookup
@@ -20,11 +22,13 @@ _USER_BUNDLES = re.compile("/users/([^/]+)/bundles")
 _USER_BUNDLES_ROUTE = "/users/{user_id}/bundles"
 _REPEATABLE = ("exclude", "tag", "contains")
 
+logger = logging.getLogger(__name__)
+
 
 class FrontDoor:
-    """FastAPI's routing and validation would halve the rate of GET /users/{id}/bundles.
+    """FastAPI's layers would halve the rates of GET /users/{id}/bundles and POST /interactions.
 
-    Only good requests are answered here. The others go on to the declared route, for its errors.
+    A bad GET goes on to the declared route, for its error.
     """
 
     def __init__(self, app: FastAPI) -> None:
@@ -50,15 +54,27 @@ class FrontDoor:
             context.meters.requests("GET", _USER_BUNDLES_ROUTE, 200).observe(perf_counter() - began)
             return
 
+        is_event = scope["path"] == interactions.PATH and scope["method"] == "POST"
+
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # The route's pattern and never the path, which holds ids.
-                route = getattr(scope.get("route"), "path", "other")
+                route = getattr(scope.get("route"), "path", scope["path"] if is_event else "other")
                 requests = context.meters.requests(scope["method"], route, message["status"])
                 requests.observe(perf_counter() - began)
             await send(message)
 
-        await self.app(scope, receive, send_and_count)
+        await (self._take_events if is_event else self.app)(scope, receive, send_and_count)
+
+    async def _take_events(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request({**scope, "app": self.app}, receive)
+        try:
+            response = await interactions.take_directly(request)
+        except Exception as error:
+            response = await errors.respond(request, error)
+            if response.status_code == 500:
+                logger.exception("POST %s failed", interactions.PATH)
+        await response(scope, receive, send)
 
     async def _user_bundles(self, context: Context, scope: Scope) -> bytes | None:
         match = _USER_BUNDLES.fullmatch(scope["path"])

@@ -3,7 +3,7 @@
 Dependencies would run too late, since FastAPI reads the whole body before them.
 """
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence, Set
 from typing import Annotated, Any, ClassVar
 from urllib.parse import unquote
 
@@ -21,6 +21,7 @@ from storage.values import parse_id
 MAX_BODY_BYTES = 16 * 2**20
 MAX_BATCH = 10_000
 SECURITY_SCHEME = "key"
+CLIENT_ROLES: tuple[Role, ...] = ("client", "admin")
 
 
 def decode_path_id(segment: str) -> str:
@@ -64,8 +65,25 @@ class _JsonRequest(Request):
         return self._document
 
 
+async def guard(
+    request: Request, roles: Sequence[Role], options: Set[str] | None, *, has_body: bool
+) -> Request:
+    """The request with its body read, if it has a key of these roles and no other options."""
+    context = await context_of(request)
+    authorization = request.headers.get("authorization", "")
+    if context.admit(authorization, context.recommender.reader.freshness()) not in roles:
+        raise HTTPException(403, "this route needs the admin key")
+    if options is not None and (unknown := request.query_params.keys() - options):
+        problem = {"loc": ("query", min(unknown)), "msg": "this route has no such option"}
+        raise RequestValidationError([problem])
+    if has_body:
+        request = _JsonRequest(request.scope, request.receive)
+        await request.load()
+    return request
+
+
 class _ClientRoute(APIRoute):
-    roles: ClassVar[tuple[Role, ...]] = ("client", "admin")
+    roles: ClassVar[tuple[Role, ...]] = CLIENT_ROLES
 
     def __init__(self, *args: Any, **options: Any) -> None:
         options["openapi_extra"] = {"security": [{SECURITY_SCHEME: []}]}
@@ -75,18 +93,8 @@ class _ClientRoute(APIRoute):
         handler, names = super().get_route_handler(), self._option_names()
 
         async def guarded(request: Request) -> Response:
-            context = await context_of(request)
-            authorization = request.headers.get("authorization", "")
-            role = context.admit(authorization, context.recommender.reader.freshness())
-            if role not in self.roles:
-                raise HTTPException(403, "this route needs the admin key")
-            if names is not None and (unknown := request.query_params.keys() - names):
-                problem = {"loc": ("query", min(unknown)), "msg": "this route has no such option"}
-                raise RequestValidationError([problem])
-            if self.body_field is not None:
-                request = _JsonRequest(request.scope, request.receive)
-                await request.load()
-            return await handler(request)
+            has_body = self.body_field is not None
+            return await handler(await guard(request, self.roles, names, has_body=has_body))
 
         return guarded
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Self
 
 from fastapi import Body, Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -10,15 +11,19 @@ from pydantic import (
     Field,
     PlainValidator,
     Tag,
+    TypeAdapter,
+    ValidationError,
     WithJsonSchema,
     model_validator,
 )
 
 from app.api.context import context_of
 from app.api.errors import MANY, ONE
-from app.api.guards import MAX_BATCH, router_for
+from app.api.guards import CLIENT_ROLES, MAX_BATCH, guard, router_for
 from storage.records import Event, EventType, Id
 from storage.values import parse_instant
+
+PATH = "/interactions"
 
 router = router_for("client", "interactions")
 
@@ -77,6 +82,7 @@ Interactions = Annotated[
     | Annotated[list[Interaction], Field(max_length=MAX_BATCH, fail_fast=True), Tag(MANY)],
     Discriminator(lambda body: MANY if isinstance(body, list) else ONE),
 ]
+_INTERACTIONS: TypeAdapter[Interaction | list[Interaction]] = TypeAdapter(Interactions)
 
 
 class Receipt(BaseModel):
@@ -85,12 +91,24 @@ class Receipt(BaseModel):
     erased: int | None = Field(None, description="Present if events of erased users were dropped")
 
 
-@router.post("/interactions", response_model=Receipt)
+@router.post(PATH, response_model=Receipt)
 async def post_interactions(body: Annotated[Interactions, Body()], request: Request) -> Response:
     """Store one interaction or an array, all or nothing. They are committed before the answer."""
-    # With no dependency, and its own response: for a single event, FastAPI is most of the work.
     service = await context_of(request)
     events = [one.to_event() for one in (body if isinstance(body, list) else [body])]
     accepted, duplicates, erased = await service.writer.append(events)
     receipt = Receipt(accepted=accepted, duplicates=duplicates, erased=erased or None)
     return Response(receipt.model_dump_json(exclude_none=True), media_type="application/json")
+
+
+async def take_directly(request: Request) -> Response:
+    """The same route without FastAPI's layers, which are most of the work for a single event."""
+    request = await guard(request, CLIENT_ROLES, set(), has_body=True)
+    if (document := await request.json()) is None:
+        raise RequestValidationError([{"loc": ("body",), "msg": "Field required"}])
+    try:
+        body = _INTERACTIONS.validate_python(document, from_attributes=True)
+    except ValidationError as error:
+        problems = [{**each, "loc": ("body", *each["loc"])} for each in error.errors()]
+        raise RequestValidationError(problems) from None
+    return await post_interactions(body, request)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from app.cli.output import console, progress_bar
-from storage.errors import InputError
+from storage.errors import InputError, problems_of
 from storage.values import parse_id
 
 Ids = list[str] | None
@@ -50,7 +50,7 @@ def recommend(
             diversity=diversity,
         )
     except ValidationError as error:
-        raise InputError("; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors())) from None
+        raise InputError(problems_of(error)) from None
     settings = load_settings()
     with closing(settings.open_database()) as database:
         with database.read() as connection:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from storage import products
 from storage.database import Database, chunks
-from storage.errors import InputError
+from storage.errors import InputError, problems_of
 from storage.files import archive, identities
 from storage.files.formats.sheet import read_lines
 from storage.files.listing import Entry, Listing
@@ -91,6 +91,4 @@ def _parse(model: type[Record], text: str | bytes, path: Path, line: int) -> Rec
     try:
         return model.model_validate_json(text)
     except ValidationError as error:
-        problem = error.errors()[0]
-        cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
-        raise InputError(f"{path}, line {line}: {cause}") from None
+        raise InputError(f"{path}, line {line}: {problems_of(error)}") from None

@@ -258,3 +258,13 @@ def test_signing_in_takes_over_the_session(trained):
     assert trained.top("anna") == trained.top("ann")
     assert trained.ok("DELETE", "/users/anna") == {"erased": 1}
     assert trained.answer("ann")["source"] == "popular"
+
+
+@pytest.mark.parametrize(
+    "body", [{"user_id": "ann", "item_id": "pen"}, [{"user_id": "ann"}], {"user": 1}, [7], None]
+)
+def test_the_declared_events_route_answers_as_the_shortcut_does(service, monkeypatch, body):
+    shortcut = service.post("/interactions", json=body)
+    monkeypatch.setattr("app.api.interactions.PATH", "no path")
+    declared = service.post("/interactions", json=body)
+    assert (declared.status_code, declared.json()) == (shortcut.status_code, shortcut.json())
