@@ -22,6 +22,7 @@ from training.exporter import export
 from training.fitted import Fitted, Progress, Recipe, Report
 from training.gate import Verdict
 from training.tasks import Outcome, TrainingTask, in_stage
+from training.text import refit
 
 IN_SERVICE = "the model in service"
 _MAX_JUDGED = 5000
@@ -102,8 +103,11 @@ class _Run:
             "training on all events", self._task.recipe, split.everything, epochs=fitted.epochs
         )
         final = self._ranker(refitted, split.everything, candidate.snapshot.manifest.calibration)
-        # It has now seen the answers, so only a broken fit can do worse than before.
-        if gate.is_worse(evaluation.score(final, cases).ndcg(), lists.ndcg()):
+        if final.snapshot.text:
+            is_broken = refit.is_broken(final, candidate, cases)
+        else:  # it has now seen the answers, so only a broken fit can do worse than before
+            is_broken = gate.is_worse(evaluation.score(final, cases).ndcg(), lists.ndcg())
+        if is_broken:
             reason = "the candidate passed, but came out worse when fitted again on all events"
             return Outcome(reason, _metrics(verdict, fitted))
         return self._accept(final, verdict, fitted)
