@@ -9,6 +9,7 @@ from app.demo.shop import generate_shop
 from app.settings import load_settings
 from storage import tables
 from storage.values import now
+from tests.app import shop_exports
 from tests.app.recipes import follow_recipe
 from tests.storage.files.home import Home
 
@@ -71,12 +72,12 @@ def test_the_plain_layout_loads(shop, database, tmp_path):
 
 
 def test_the_shopify_recipe(shop, follow, tmp_path):
-    layouts.write_shopify(shop, tmp_path, ZoneInfo("America/Toronto"))
+    shop_exports.write_shopify(shop, tmp_path, ZoneInfo("America/Toronto"))
     assert_holds_the_shop(follow("Shopify"), shop, "{}@example.com".format, "#{}".format)
 
 
 def test_the_woocommerce_recipe(shop, follow, tmp_path):
-    layouts.write_woocommerce(shop, tmp_path, ZoneInfo("Europe/London"))
+    shop_exports.write_woocommerce(shop, tmp_path, ZoneInfo("Europe/London"))
     numbers = {customer: number for number, customer in enumerate(shop.customers, 1)}
     assert_holds_the_shop(follow("WooCommerce"), shop, numbers.get, resolution=60_000)
 

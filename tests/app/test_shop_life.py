@@ -5,12 +5,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.demo.layouts import load_shop, write_shopify, write_woocommerce
+from app.demo.layouts import load_shop
 from app.demo.shop import generate_shop
 from storage import log
 from storage.records import Event
 from storage.values import now
 from tests.app.recipes import follow_recipe
+from tests.app.shop_exports import write_shopify, write_woocommerce
 from training.candidate import IN_SERVICE
 from training.schedule import Schedule
 
