@@ -88,7 +88,7 @@ class FrontDoor:
             context.admit(authorization.decode("latin-1"), fresh)
             lookup = Lookup(user_id, fresh, options, query)
             found = context.user_lists.cached(lookup) or await self._uncached.submit(lookup)
-            return None if found is None else context.serve(found)
+            return context.serve(found)
         return None
 
 

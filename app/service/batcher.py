@@ -13,23 +13,28 @@ class Batcher(Generic[Task, Result]):
 
     def __init__(self, work: Callable[[list[Task]], Sequence[Result]]) -> None:
         self._work = work
-        self._waiting: dict[asyncio.Future[Result | None], Task] = {}
+        self._waiting: dict[asyncio.Future[Result], Task] = {}
 
-    def submit(self, task: Task) -> "asyncio.Future[Result | None]":
-        """None if the batch failed. Any task may have been the cause, so try this one alone."""
+    def submit(self, task: Task) -> "asyncio.Future[Result]":
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._run)
+            loop.call_soon(self._take_waiting)
         self._waiting[future := loop.create_future()] = task
         return future
 
-    def _run(self) -> None:
+    def _take_waiting(self) -> None:
         batch, self._waiting = self._waiting, {}
-        results: Sequence[Result | None]
+        self._run({future: task for future, task in batch.items() if not future.cancelled()})
+
+    def _run(self, batch: "dict[asyncio.Future[Result], Task]") -> None:
         try:
             results = self._work(list(batch.values()))
-        except Exception:
-            results = [None] * len(batch)
-        for future, result in zip(batch, results, strict=True):
-            if not future.cancelled():
+        except Exception as error:
+            for future, task in batch.items():
+                if len(batch) == 1:
+                    future.set_exception(error)
+                else:  # only the task that is the cause should fail
+                    self._run({future: task})
+        else:
+            for future, result in zip(batch, results, strict=True):
                 future.set_result(result)

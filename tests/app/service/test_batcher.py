@@ -1,9 +1,11 @@
 import asyncio
 
+import pytest
+
 from app.service.batcher import Batcher
 
 
-def test_concurrent_tasks_share_a_batch_and_a_failure_stays_in_its_own():
+def test_concurrent_tasks_share_a_batch_and_only_the_faulty_one_fails():
     batches = []
 
     def invert(numbers):
@@ -13,9 +15,11 @@ def test_concurrent_tasks_share_a_batch_and_a_failure_stays_in_its_own():
     async def run():
         batcher = Batcher(invert)
         batcher.submit(8).cancel()
-        return [
-            await asyncio.gather(*map(batcher.submit, numbers)) for numbers in ([1, 2], [0, 1], [4])
-        ]
+        together = await asyncio.gather(batcher.submit(1), batcher.submit(2))
+        failing, sound = batcher.submit(0), batcher.submit(4)
+        with pytest.raises(ZeroDivisionError):
+            await failing
+        return [*together, await sound]
 
-    assert asyncio.run(run()) == [[1, 0.5], [None, None], [0.25]]
-    assert batches == [[8, 1, 2], [0, 1], [4]]
+    assert asyncio.run(run()) == [1, 0.5, 0.25]
+    assert batches == [[1, 2], [0, 4], [0], [4]]
