@@ -61,9 +61,12 @@ def append_batches(
     if any_merged and (merged := visitors.merged_into(connection, set(owners))):
         owners = [merged.get(visitor, visitor) for visitor in owners]
     columns = _to_columns(connection, {**fields, "visitor": owners}, start, import_id)
-    stored = _store(connection, columns, start, known)
+    new = _insert(connection, columns, start)
+    stored = new["position"]
     if import_id is None and len(stored) < len(owners):
         duplicates.keep_through_undo(connection, columns)
+    if stored:  # last, since a new bundle changes the keys of the events that name it
+        _publish(connection, new, known)
 
     # Each batch has a run of positions, in which its duplicates left gaps.
     results, flags = [], iter(is_present)
@@ -160,17 +163,20 @@ def _to_columns(
     return {column.name: columns[column.name] for column in _events}
 
 
-def _store(
-    connection: Connection, columns: Columns, start: int, known: Known | None
-) -> Sequence[int]:
-    """Insert the events that are new, let readers know of them, and return their positions."""
+def _insert(connection: Connection, columns: Columns, start: int) -> Columns:
+    """Insert the events that are new, and return them."""
     columns = duplicates.without_repeated_order_lines(connection, columns)
     count = insert_new(connection, tables.events, columns)
     if not count:
-        return ()
+        return dict.fromkeys(columns, ())
     if count < len(columns["position"]):
         stored = set(connection.scalars(_POSITIONS_AFTER, {"start": start}))
         columns = kept(columns, [position in stored for position in columns["position"]])
+    return columns
+
+
+def _publish(connection: Connection, columns: Columns, known: Known | None) -> None:
+    """Let readers know of new events, and create the products that they name."""
     last, owners = columns["position"][-1], list(dict.fromkeys(columns["visitor"]))
     connection.execute(_SET_POSITION, {"last": last})
     revisions: Columns = {"visitor": owners, "revision": [last] * len(owners)}
@@ -178,7 +184,6 @@ def _store(
     products.note(connection, "item", _targets(columns, "item"), known)
     if created := products.note(connection, "bundle", _targets(columns, "bundle"), known):
         settle_again(connection, created)
-    return columns["position"]
 
 
 def _targets(columns: Columns, kind: str) -> Iterable[str]:

@@ -46,3 +46,11 @@ def test_undo_names_later_imports_and_happens_once(home):
         undo_import(home.database, first)
     with pytest.raises(NotFoundError):
         undo_import(home.database, 99)
+
+
+def test_an_acknowledged_line_stays_though_its_batch_makes_the_product_a_bundle(any_home):
+    imported = any_home.load("order_id,user_id,product_id\n1,ann,kit\n")
+    batch = [Event("ann", "product", "kit", order_id="1"), Event("bob", "bundle", "kit")]
+    assert any_home.change(log.append, batch) == (1, 1, 0)
+    undo_import(any_home.database, imported.import_id)
+    assert any_home.events("user_id", "target") == [("ann", "kit"), ("bob", "kit")]
