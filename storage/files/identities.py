@@ -20,7 +20,8 @@ def erase(database: Database, tombstones: Iterable[TombstoneRecord]) -> int:
     erased_at = {tombstone.digest: tombstone.erased_at for tombstone in tombstones}
     if not erased_at:
         return 0
-    everybody = union(select(tables.visitors.c.visitor), select(tables.merges.c.visitor))
+    names = tables.visitors.c.visitor, tables.merges.c.visitor, tables.merges.c.merged_into
+    everybody = union(*(select(name) for name in names))
     with database.read() as connection:
         new = erased_at.keys() - set(connection.scalars(select(tables.tombstones.c.digest)))
         stored = connection.scalars(everybody.execution_options(yield_per=10_000))

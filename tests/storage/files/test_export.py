@@ -6,6 +6,7 @@ from storage.errors import InputError
 from storage.files import archive
 from storage.files.exporter import export_all
 from storage.records import Event
+from tests.storage.files.home import Home
 
 ODD_IDS = [" a ", "=x", "007", "7", "a\r\nb", "用户\u2028"]
 KEY = {"id": "k", "name": "shop", "role": "client", "digest": "d", "created_at": 1}
@@ -95,3 +96,12 @@ def test_a_damaged_export_is_refused_whole(exported, any_home, name, damage, mes
 def test_export_overwrites_nothing(home, exported):
     with pytest.raises(InputError, match="new or empty"):
         export_all(home.database, exported)
+
+
+def test_a_restored_erasure_reaches_a_user_who_has_only_a_merged_session(home, database, tmp_path):
+    home.change(identity.erase, "ann")
+    export_all(home.database, tmp_path / "export")
+    live = Home(database, tmp_path)
+    live.change(identity.merge, visitors.of_session("s"), "ann")
+    live.load_paths(tmp_path / "export")
+    assert live.change(log.append, [Event(None, "bundle", "b", session_id="s")]) == (0, 0, 1)
