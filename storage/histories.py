@@ -53,8 +53,7 @@ def page_for_user(
     connection: Connection, user_id: str, before: int | None, limit: int
 ) -> Sequence[Any]:
     """A user's stored rows, newest first, from before a position."""
-    visitor = visitors.of_user(user_id)
-    visitor = visitors.merged_into(connection, [visitor]).get(visitor, visitor)
+    visitor = visitors.owner(connection, visitors.of_user(user_id))
     query = select(tables.events).where(_events.visitor == visitor)
     if before is not None:
         query = query.where(_events.position < before)

@@ -15,8 +15,8 @@ _merges = tables.merges.c
 
 def merge(connection: Connection, source: str, user_id: str) -> int:
     """Give a visitor's past and future events to a user, and return how many moved."""
-    target = _owner(connection, visitors.of_user(user_id))
-    owner = _owner(connection, source)
+    target = visitors.owner(connection, visitors.of_user(user_id))
+    owner = visitors.owner(connection, source)
     if owner == target:
         return 0
     if owner != source:
@@ -32,7 +32,7 @@ def merge(connection: Connection, source: str, user_id: str) -> int:
 
 def aliases_of(connection: Connection, user_id: str) -> list[str]:
     """Every visitor that is, or was merged with, this user."""
-    owner = _owner(connection, visitors.of_user(user_id))
+    owner = visitors.owner(connection, visitors.of_user(user_id))
     return [owner, *connection.scalars(select(_merges.visitor).where(_merges.merged_into == owner))]
 
 
@@ -63,7 +63,3 @@ def first_erasure_since(connection: Connection, instant: int) -> int | None:
     column = tables.tombstones.c.erased_at
     first: int | None = connection.scalar(select(func.min(column)).where(column >= instant))
     return first
-
-
-def _owner(connection: Connection, visitor: str) -> str:
-    return visitors.merged_into(connection, [visitor]).get(visitor, visitor)

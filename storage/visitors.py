@@ -60,6 +60,11 @@ def merged_into(connection: Connection, visitors: Iterable[str]) -> dict[str, st
     return dict(connection.execute(query).all())
 
 
+def owner(connection: Connection, visitor: str) -> str:
+    """The user who took this visitor over, or else the visitor."""
+    return merged_into(connection, [visitor]).get(visitor, visitor)
+
+
 def erased(connection: Connection, visitors: Iterable[str]) -> set[str]:
     column = tables.tombstones.c.digest
     by_digest = {digest(visitor): visitor for visitor in visitors}
