@@ -31,12 +31,11 @@ export async function poll(signal, reload, pause) {
   }
 }
 
-let isChanging = false;
-
 /** Runs one change at a time, so a double click makes one. It may return news to announce. */
 export async function change(work) {
-  if (isChanging) return;
-  isChanging = true;
+  const { classList } = document.body;
+  if (classList.contains("changing")) return;
+  classList.add("changing");
   try {
     const news = await work();
     if (news) announce(news);
@@ -44,6 +43,6 @@ export async function change(work) {
     if (!(error instanceof ApiError)) throw error;
     announce(`${capitalised(error.message)}.`, { failed: true });
   } finally {
-    isChanging = false;
+    classList.remove("changing");
   }
 }
