@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from app.cli.recipes import make_recipe
 from serving.arrays import Rows
 from serving.catalogue import Bundle, Catalogue
 from serving.history import History
@@ -28,20 +29,13 @@ from training.folder import read_folder
 
 Figures = dict[str, float]
 
-TSN = Recipe(model="tsn")
-RIVALS = models.rivals_of(TSN, ablations=True)
-ON_MOVIELENS = {
-    "popularity": Recipe(model="popularity"),
-    "tsn": TSN,
-    **RIVALS,
-    "hypermlbr": Recipe(),
-}
-ON_STEAM = {
-    "random order": Recipe(model="popularity"),
-    "hypermlbr": Recipe(),
-    "dssm": RIVALS["dssm"],
-    "tsn": TSN,
-}
+ABLATIONS = ("two_stage=false", "graph=user", "graph=bundle", "first=cnn", "graph=none")
+# A row is a model's name, then its settings. On steam, `popularity` can only draw lots.
+TABLES = [
+    ("movielens-small", ["popularity", "dssm", "tsn"]),
+    ("movielens-small", ["tsn epochs=2", *(f"tsn epochs=2 {change}" for change in ABLATIONS)]),
+    ("steam", ["popularity", "hypermlbr", "dssm", "tsn"]),
+]
 HELD_OUT_SHARE = 0.2
 SPLITS = ("tune", "test")
 
@@ -120,14 +114,13 @@ def _by_purchase_and_bundle(cases: list[Case], lists: evaluation.Lists) -> Figur
     return figures
 
 
-TABLES = {"movielens-small": (on_movielens, ON_MOVIELENS), "steam": (on_steam, ON_STEAM)}
-
-
-def result(data: Path, results: Path, dataset: str, name: str) -> dict[str, Figures]:
-    file, (run, recipes) = results / f"{dataset} {name}.json", TABLES[dataset]
+def result(data: Path, results: Path, dataset: str, row: str) -> dict[str, Figures]:
+    file = results / f"{dataset} {row}.json"
     if not file.exists():
+        model, *settings = row.split()
+        run = on_steam if dataset == "steam" else on_movielens
         started = time.process_time()
-        by_split = run(data / dataset, recipes[name])
+        by_split = run(data / dataset, make_recipe(model, settings))
         cost = {"CPU s": round(time.process_time() - started)}
         file.write_text(json.dumps({split: found | cost for split, found in by_split.items()}))
     return json.loads(file.read_text())
@@ -150,10 +143,10 @@ def main() -> None:
     parser.add_argument("--split", choices=SPLITS, default="test")
     arguments = parser.parse_args()
     arguments.results.mkdir(parents=True, exist_ok=True)
-    for dataset, (_, recipes) in TABLES.items():
+    for dataset, rows in TABLES:
         print(f"\n{dataset}\n")
         run = partial(result, arguments.data, arguments.results, dataset)
-        _print_table({name: run(name)[arguments.split] for name in recipes})
+        _print_table({f"`{row}`": run(row)[arguments.split] for row in rows})
 
 
 if __name__ == "__main__":
