@@ -26,6 +26,11 @@ class ModelRecord(NamedTuple):
     pruned: bool = False
     suspect: bool = False
 
+    @property
+    def trained_at(self) -> int:
+        """Earlier than `created_at` if the bundle model was copied from another version."""
+        return int(self.metrics.get("trained_at", self.created_at))
+
 
 def register(connection: Connection, model: ModelRecord) -> None:
     connection.execute(insert(tables.models).values(model._asdict()))

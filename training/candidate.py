@@ -163,6 +163,7 @@ class _Run:
         self._report(Progress("exporting"))
         data = self._split.everything
         metrics = _metrics(verdict, fitted) | {
+            "trained_at": now(),
             "events": self._events,
             "users": len(data.users),
             "bundles": len(data.bundles),

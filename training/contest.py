@@ -14,12 +14,10 @@ from storage.registry import ModelRecord
 from training import stored
 from training.dataset import Dataset
 from training.fitted import Recipe
-from training.gate import MIN_CASES
+from training.gate import MIN_CASES, NEGLIGIBLE_SHARE
 from training.holdout import Cut
 from training.stored import Split
 
-# Below this share of new events, the same recipe gives the model in service over again.
-_NEGLIGIBLE_SHARE = 0.02
 # Above this share of the new events, too many may be old ones that were stored again.
 _RESTORED_SHARE = 0.1
 
@@ -53,7 +51,7 @@ def arrange(
 
     # The model in service has seen these answers, so a stand-in is fitted without them.
     split, cut = _split(connection, catalogue, 0)
-    is_grown = kept > removed and fresh > _NEGLIGIBLE_SHARE * kept
+    is_grown = kept > removed and fresh > NEGLIGIBLE_SHARE * kept
     if is_grown:
         earlier = stored.read_split(connection, catalogue, cut, up_to=serving.position)
         return Contest(split, stand_in_data=earlier.training)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from serving.arrays import Floats
 from serving.metrics import Metric
 from serving.text_placer import TextPlacer
-from storage.errors import HyperbundleError, InputError
+from storage.errors import HyperbundleError, InputError, problems_of
 from storage.records import Kind
 
 
@@ -37,10 +37,6 @@ class Recipe(BaseModel):
             return type(defaults)(**values | self.settings)
         except ValidationError as error:
             raise InputError(f"bad setting for {self.model}: {problems_of(error)}") from None
-
-
-def problems_of(error: ValidationError) -> str:
-    return "; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
 
 
 class Progress(NamedTuple):

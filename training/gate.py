@@ -12,6 +12,8 @@ from training.dataset import Case
 from training.evaluation import K, Lists
 
 MIN_CASES = 50
+# Below this share of new events, the same recipe gives the model in service over again.
+NEGLIGIBLE_SHARE = 0.02
 _STANDARD_ERRORS = 2  # an equally good candidate is refused about one time in 40
 _LENGTHS = {"0": (0, 0), "1-2": (1, 2), "3-9": (3, 9), "10+": (10, math.inf)}
 

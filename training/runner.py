@@ -116,6 +116,8 @@ class JobRunner:
             self._publish()
         with self._database.write() as connection:
             results: dict[str, Any] = {"metrics": metrics, "progress": self._progress}
+            if outcome.refused:
+                results["metrics"] = metrics | {"refused": outcome.refused}
             if recipe.model == SESSION_MODEL:
                 results["covers"] = None  # the schedule still owes the bundle model these events
             reason = outcome.reason

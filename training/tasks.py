@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     position: int = 0
     read_at: int = 0
     recipe: Recipe = Recipe()  # of the snapshot's bundle model
+    refused: dict[str, Any] | None = None  # the figures of a bundle model that it does not hold
 
 
 def in_stage(stage: str, report: Report) -> Report:

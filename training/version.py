@@ -4,17 +4,19 @@ Each is trained and judged apart. The one that is not replaced is copied from th
 service, so promotion, rollback and backup treat the two as one. This runs in a process of its own.
 """
 
+import logging
 import shutil
 from contextlib import suppress
 
 from serving import sessions, snapshot_files
 from serving.snapshot import Manifest
 from serving.snapshot_files import SnapshotError
-from storage.errors import HyperbundleError
 from training.candidate import NothingToLearnError, train_candidate
 from training.fitted import Recipe, Report
 from training.sessions.candidate import Incumbent, SessionOutcome, train_sessions
 from training.tasks import PLACEHOLDER, SESSION_MODEL, Outcome, TrainingTask
+
+logger = logging.getLogger(__name__)
 
 
 def make_version(task: TrainingTask, report: Report) -> Outcome:
@@ -60,29 +62,36 @@ class _Version:
             return None
         try:
             return train_sessions(self._task, self._incumbent, self._report)
-        except HyperbundleError as error:
+        except Exception as error:
+            logger.exception("the session model failed")
             return SessionOutcome(f"the session model failed: {error}", {})
 
     def _join(self, bundles: Outcome | None, found: SessionOutcome | None) -> Outcome:
         reason = "; ".join(part.reason for part in (bundles, found) if part)
         weights = found and found.weights
+        is_retired = bool(self._incumbent and found and found.retires_incumbent)
+        refused = None
         if bundles is None or not bundles.passed:
-            if weights is None:
-                return Outcome(reason, bundles.metrics if bundles else {})
+            refused = bundles.metrics if bundles else {}
+            if weights is None and not is_retired:
+                return Outcome(reason, refused)
             bundles = self._without_new_bundle_model()
             reason += f"; bundles are still ranked by {bundles.recipe.model}"
 
         folder, metrics = self._task.folder, dict(bundles.metrics)
+        metrics.pop("sessions", None)
         if found and weights:
             weights.save(folder)
             metrics["sessions"] = found.metrics
-        elif self._incumbent and not (found and found.retires_incumbent):
+        elif is_retired:
+            reason += "; the session model is withdrawn"
+        elif self._incumbent:
             sessions.carry_over(self._source, folder)
             metrics["sessions"] = self._incumbent.metrics
-        if "sessions" in metrics:
-            manifest = Manifest.model_validate_json((folder / snapshot_files.MANIFEST).read_bytes())
+        manifest = Manifest.model_validate_json((folder / snapshot_files.MANIFEST).read_bytes())
+        if manifest.metrics != metrics:
             snapshot_files.seal(folder, manifest.model_copy(update={"metrics": metrics}))
-        return bundles._replace(reason=reason, metrics=metrics)
+        return bundles._replace(reason=reason, metrics=metrics, refused=refused)
 
     def _without_new_bundle_model(self) -> Outcome:
         """Fill the folder with the one in service or, if there is none, with the popular list."""

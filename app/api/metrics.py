@@ -50,8 +50,8 @@ def _model_gauges(connection: Connection) -> Iterator[Metric]:
     untrained = histories.count_after(connection, model.position if model else 0)
     yield _gauge("untrained_events", "Events that the model in service has not seen", untrained)
     if model is not None:
-        age = (jobs.clock(connection) - model.created_at) / 1000
-        yield _gauge("model_age_seconds", "Time since the model in service was made", age)
+        age = (jobs.clock(connection) - model.trained_at) / 1000
+        yield _gauge("model_age_seconds", "Time since the bundle model in service was trained", age)
 
 
 def _job_gauges(connection: Connection) -> Iterator[Metric]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from app.cli.output import progress_bar
-from storage.errors import InputError
+from storage.errors import InputError, problems_of
 
 if TYPE_CHECKING:
     from training.fitted import Progress, Recipe, Report
@@ -70,7 +70,7 @@ def training_progress() -> Iterator["Report"]:
 def _read_recipe(file: Path) -> "Recipe":
     from pydantic import ValidationError
 
-    from training.fitted import Recipe, problems_of
+    from training.fitted import Recipe
 
     try:
         return Recipe.model_validate_json(file.read_bytes(), extra="forbid")

@@ -48,7 +48,7 @@ def stored(service: Service) -> Stored:
             bundles=search.count(connection, "bundle"),
             items=search.count(connection, "item"),
             untrained_events=histories.count_after(connection, model.position) if model else events,
-            model_age_seconds=(instant - model.created_at) / 1000 if model else None,
+            model_age_seconds=(instant - model.trained_at) / 1000 if model else None,
             days=_days(connection, instant // activity.DAY),
             days_cover=activity.RECENT_EVENTS if events > activity.RECENT_EVENTS else None,
         )

@@ -20,3 +20,4 @@ def test_the_demo_comes_to_answer_from_its_session_model(monkeypatch, tmp_path):
             time.sleep(0.5)
             answer = json.loads(subprocess.run(line, shell=True, capture_output=True).stdout)
         assert answer["items"][0]["title"] == "Gooseneck Kettle"
+        assert answer["items"][0]["score"] > answer["items"][1]["score"] > 0

@@ -15,7 +15,13 @@ _HEAD_SHARE = 0.2
 _SCORES_AT_ONCE = 2_000_000
 
 
-def ranks(scorer: Callable[[Rows], Floats], examples: Examples, items: Vocabulary) -> Rows:
+def ranks(
+    scorer: Callable[[Rows], Floats],
+    examples: Examples,
+    items: Vocabulary,
+    *,
+    hide_clicked: bool = False,
+) -> Rows:
     """Each target's rank among all items, from 1. Ties go to the lower row, as in serving.
 
     An unknown target, or one that follows no known click, is a miss.
@@ -28,6 +34,8 @@ def ranks(scorer: Callable[[Rows], Floats], examples: Examples, items: Vocabular
         rows = answerable[start : start + block]
         for row, scores in zip(rows, scorer(clicks[rows]), strict=True):
             target = targets[row]
+            if hide_clicked:
+                scores[clicks[row][clicks[row] != NO_ITEM]] = -np.inf
             behind = np.count_nonzero(scores[:target] < scores[target])
             behind += np.count_nonzero(scores[target + 1 :] <= scores[target])
             found[row] = len(scores) - behind  # so that NaN ranks last

@@ -1,18 +1,21 @@
 """From the stored sessions to a judged session model."""
 
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from serving.arrays import Floats
+from serving.arrays import Floats, Rows
 from serving.sessions import SessionModel, SessionWeights
+from serving.vocabulary import Vocabulary
 from storage.database import Database
+from storage.state import read_state
 from storage.values import now
 from training import gate
 from training.fitted import Progress, Recipe, Report
 from training.sessions import accuracy, cooccurrence, fitting, stored
-from training.sessions.examples import Session, SessionData, make_examples
+from training.sessions.examples import Examples, Session, SessionData, make_examples
 from training.sessions.exporter import export
 from training.sessions.holdout import Slices, hold_out
 from training.sessions.settings import DEFAULT
@@ -20,7 +23,6 @@ from training.tasks import SESSION_MODEL, TrainingTask, in_stage
 
 _BASELINE, _IN_SERVICE = "item co-occurrence", "the session model in service"
 _MAX_JUDGED = 3000
-_NEGLIGIBLE_SHARE = 0.02
 
 
 class Incumbent(NamedTuple):
@@ -32,7 +34,7 @@ class SessionOutcome(NamedTuple):
     reason: str
     metrics: dict[str, Any]
     weights: SessionWeights | None = None  # if it passed
-    retires_incumbent: bool = False  # which has fallen behind the baseline
+    retires_incumbent: bool = False  # which the stored clicks no longer bear out
 
 
 def train_sessions(
@@ -46,16 +48,21 @@ def train_sessions(
     recipe = task.recipe if is_asked else earlier
     settings, read_at = recipe.settings_over(DEFAULT), now()
     with closing(Database(task.database_url)) as database:
+        with database.read() as connection:
+            removals = read_state(connection).removals
         visits = stored.read_visits(database, settings, required=is_asked)
+    # An erasure or an undone import may have taken clicks that the model in service learned from.
+    is_outdated = incumbent is not None and incumbent.metrics["removals"] != removals
     if not visits:
-        return None
+        reason = "too few sessions are left for a session model"
+        return SessionOutcome(reason, {}, retires_incumbent=True) if is_outdated else None
 
     run = _Run(task.device, report)
     seen_until, rival = (incumbent.metrics["read_at"], incumbent.model) if incumbent else (0, None)
     slices = hold_out(visits, seen_until)
     fresh = sum(visit.known_since > seen_until for visit in visits)
-    if len(slices.judge) < gate.MIN_CASES or fresh < _NEGLIGIBLE_SHARE * len(visits):
-        if not is_asked:
+    if len(slices.judge) < gate.MIN_CASES or fresh < gate.NEGLIGIBLE_SHARE * len(visits):
+        if not (is_asked or is_outdated):
             return None
         # The model in service has seen these answers, so a stand-in is fitted without them.
         slices, rival = hold_out(visits), None
@@ -63,8 +70,8 @@ def train_sessions(
             stand_in = run.fit("training the session model in service again", earlier, slices)
             rival = SessionModel(stand_in.weights)
     outcome = run.contest(recipe, slices, rival)
-    record = {"settings": recipe.settings, "read_at": read_at, "sessions": len(visits)}
-    return outcome._replace(metrics=outcome.metrics | record)
+    record = {"settings": recipe.settings, "read_at": read_at, "removals": removals}
+    return outcome._replace(metrics=outcome.metrics | record | {"sessions": len(visits)})
 
 
 class _Fit(NamedTuple):
@@ -93,17 +100,18 @@ class _Run(NamedTuple):
         weights, data, epochs, curve = self.fit("training on sessions", recipe, slices)
         self.report(Progress("judging the session model"))
         candidate = SessionModel(weights)
-        examples = make_examples(slices.judge, data.items, candidate.window).sample(_MAX_JUDGED)
+        baseline = cooccurrence.scorer(data)
         gains = {
             "candidate": _gains(candidate, slices.judge),
-            _BASELINE: accuracy.gains(
-                accuracy.ranks(cooccurrence.scorer(data), examples, data.items)
-            ),
+            _BASELINE: _gains_of(baseline, data.items, candidate.window, slices.judge),
         } | ({_IN_SERVICE: _gains(rival, slices.judge)} if rival else {})
+        if len(gains["candidate"]) < gate.MIN_CASES:
+            return SessionOutcome("too few held-out sessions go on to another item", {})
         passed, reason, figures = _judge(gains)
         metrics = {"gate": figures, "epochs": epochs, "curve": curve}
         if not passed:
-            is_stale = rival is not None and gate.is_worse(gains[_IN_SERVICE], gains[_BASELINE])
+            # With no rival, the candidate is itself the stand-in for the model in service.
+            is_stale = rival is None or gate.is_worse(gains[_IN_SERVICE], gains[_BASELINE])
             return SessionOutcome(reason, metrics, retires_incumbent=is_stale)
 
         everything = Slices([session for part in slices for session in part], [], [])
@@ -117,11 +125,26 @@ class _Run(NamedTuple):
 
 def _gains(model: SessionModel, sessions: list[Session]) -> Floats:
     """As served, so that the gate also tries the export."""
-    examples = make_examples(sessions, model.items, model.window).sample(_MAX_JUDGED)
-    ranks = accuracy.ranks(
-        lambda clicks: np.stack([model.chances(row) for row in clicks]), examples, model.items
-    )
-    return accuracy.gains(ranks)
+
+    def scorer(clicks: Rows) -> Floats:
+        return np.stack([model.chances(row) for row in clicks])
+
+    return _gains_of(scorer, model.items, model.window, sessions)
+
+
+def _gains_of(
+    scorer: Callable[[Rows], Floats], items: Vocabulary, window: int, sessions: list[Session]
+) -> Floats:
+    """The API hides the items already clicked, so they are neither targets nor ranked."""
+    examples = make_examples(sessions, items, window)
+    is_new = [is_first for session in sessions for is_first in _first_clicks(session)[1:]]
+    examples = Examples(*(part[is_new] for part in examples)).sample(_MAX_JUDGED)
+    return accuracy.gains(accuracy.ranks(scorer, examples, items, hide_clicked=True))
+
+
+def _first_clicks(session: Session) -> list[bool]:
+    first = {item: place for place, item in reversed(list(enumerate(session)))}
+    return [first[item] == place for place, item in enumerate(session)]
 
 
 def _judge(gains: dict[str, Floats]) -> gate.Verdict:

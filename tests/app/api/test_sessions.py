@@ -7,14 +7,14 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from app.service.backups import back_up, restore
-from storage import jobs, log
+from storage import jobs, log, registry, tables
 from storage.errors import InputError
 from tests.clicks import QUICK, events_of, walks
 from tests.planted import group_of
 from tests.service import QUICK as QUICK_BUNDLES
 from tests.service import ids
-from training import models
-from training.fitted import DivergedError, Recipe
+from training import gate, models
+from training.fitted import Recipe
 from training.sessions import fitting
 from training.sessions.settings import DEFAULT
 
@@ -153,14 +153,51 @@ def test_a_session_model_that_loses_or_fails_costs_no_bundle_model(service, plan
     assert (job["promoted"], "no better than item co-occurrence" in job["reason"]) == (True, True)
     assert after(service, "i3-5")["source"] == "popular"
 
-    def diverge(*_, **__):
-        raise DivergedError("training diverged")
+    def crash(*_, **__):
+        raise RuntimeError("out of memory")
 
-    monkeypatch.setattr(fitting, "fit", diverge)
+    monkeypatch.setattr(fitting, "fit", crash)
     job = retrain(service)
     assert (job["promoted"], "the session model failed" in job["reason"]) == (True, True)
     service.settings = service.settings.model_copy(update={"train_sessions": False})
     assert "session" not in retrain(service)["reason"]
+
+
+@pytest.mark.parametrize("bundles_pass", [True, False])
+def test_removed_clicks_leave_the_session_model(browsed, monkeypatch, bundles_pass):
+    def remove(pattern):
+        with browsed.database.write() as connection:
+            assert log.remove(connection, tables.events.c.session_id.like(pattern))
+
+    def trained_at():
+        with browsed.database.read() as connection:
+            return registry.in_service(connection).trained_at
+
+    browse(browsed, [["i3-5", "typo"]] * 300, "wrong")
+    browse(browsed, walks(seed=1), "right")
+    assert browsed.train("smdg")["promoted"]
+    assert items(after(browsed, "i3-5"))[0] == "typo"
+    verdict = gate.Verdict(bundles_pass, "judged", {"users": 1})
+    monkeypatch.setattr(gate, "judge", lambda *_: verdict)
+    before = trained_at()
+
+    remove("wrong%")
+    job = retrain(browsed)
+    assert items(after(browsed, "i3-5"))[0] == "i3-6"
+    assert after(browsed, "typo")["source"] != "session"
+    assert (trained_at() > before) == bundles_pass
+    assert bundles_pass or job["metrics"]["refused"]["gate"] == verdict.figures
+
+    remove("%")
+    assert "the session model is withdrawn" in retrain(browsed)["reason"]
+    assert after(browsed, "i3-5")["source"] != "session"
+
+
+def test_the_gate_does_not_count_repeated_clicks(service):
+    sessions = walks()
+    browse(service, [[item for item in session for _ in range(2)] for session in sessions])
+    judged = service.train("smdg")["metrics"]["sessions"]["gate"]["clicks"]
+    assert judged == sum(len(session) - 1 for session in sessions[-60:])
 
 
 def test_evaluate_on_a_folder_and_on_stored_events(service, tmp_path):
