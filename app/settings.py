@@ -110,6 +110,13 @@ class Settings(BaseSettings):
         return RedisStore(self.redis_url.get_secret_value())
 
 
+def forget_settings() -> None:
+    """Unset all but the device, so that a throwaway home cannot reach a real shop's data."""
+    for name in list(os.environ):
+        if name.upper().startswith(PREFIX) and name.upper() != f"{PREFIX}DEVICE":
+            del os.environ[name]
+
+
 def load_settings() -> Settings:
     """A file in HYPERBUNDLE_SECRETS_DIR stands in for the variable that it is named after."""
     secrets = os.environ.get(f"{PREFIX}SECRETS_DIR") or None

@@ -16,6 +16,7 @@ from urllib.parse import quote
 import httpx
 import numpy as np
 
+from app.settings import forget_settings
 from training import accuracy
 from training.dataset import Case
 from training.evaluation import K
@@ -29,13 +30,8 @@ def new_home(**settings: str) -> Iterator[Path]:
     """Commands run inside this block use an empty home, and never train unasked."""
     before = dict(os.environ)
     with tempfile.TemporaryDirectory() as home:
-        settings = {
-            "home": home,
-            "database_url": "",
-            "model_store": "",
-            "admin_key": KEY,
-            "retrain_schedule": "off",
-        } | settings
+        settings = {"home": home, "admin_key": KEY, "retrain_schedule": "off"} | settings
+        forget_settings()
         os.environ.update(
             {f"HYPERBUNDLE_{name.upper()}": value for name, value in settings.items()}
         )
@@ -64,6 +60,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest process
     output: str
+    processor_seconds: float
 
 
 def cost_of(*command: object) -> Cost:
@@ -77,7 +74,12 @@ def cost_of(*command: object) -> Cost:
             errors.seek(0)
             sys.exit(output + errors.read()[-2000:])
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6, output)
+    return Cost(
+        time.perf_counter() - start,
+        usage.ru_maxrss * unit / 1e6,
+        output,
+        usage.ru_utime + usage.ru_stime,
+    )
 
 
 def hyperbundle(*arguments: object) -> str:

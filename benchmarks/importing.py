@@ -6,10 +6,6 @@ python -m benchmarks.importing --rows 1000000 --form orders --all
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
@@ -20,7 +16,7 @@ import numpy as np
 import orjson
 
 from benchmarks import shop_data
-from benchmarks.harness import COMMAND, hyperbundle, new_home
+from benchmarks.harness import COMMAND, cost_of, hyperbundle, new_home
 from benchmarks.stack import scaled_out
 from storage.values import to_datetime
 
@@ -62,17 +58,11 @@ def _order_lines(shop: shop_data.Shop) -> Iterator[str]:
 
 
 def report(name: str, rows: int, *arguments: object) -> None:
-    began = time.perf_counter()
-    with subprocess.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
-    if status:
-        sys.exit(f"{name} failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    cost = cost_of(COMMAND, *arguments)
     print(
-        f"{name}: {rows / seconds:,.0f} rows/s, {seconds:.1f} s, "
-        f"processor {usage.ru_utime + usage.ru_stime:.1f} s, "
-        f"peak memory of the larger process {peak / 1e6:,.0f} MB"
+        f"{name}: {rows / cost.seconds:,.0f} rows/s, {cost.seconds:.1f} s, "
+        f"processor {cost.processor_seconds:.1f} s, "
+        f"peak memory of the larger process {cost.megabytes:,.0f} MB"
     )
 
 

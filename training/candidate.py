@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from serving import snapshot_files
 from serving.catalogue import Catalogue
+from serving.history import DAY
 from serving.ranker import Ranker
 from serving.snapshot import Calibration, Manifest
 from storage import histories, registry
@@ -26,7 +27,7 @@ from training.text import refit
 
 IN_SERVICE = "the model in service"
 _MAX_JUDGED = 5000
-_NEW_FOR_MS = 30 * 86_400_000
+_NEW_FOR_MS = 30 * DAY
 
 
 class NothingToLearnError(InputError):
@@ -102,7 +103,9 @@ class _Run:
         refitted = self._fit(
             "training on all events", self._task.recipe, split.everything, epochs=fitted.epochs
         )
-        final = self._ranker(refitted, split.everything, candidate.snapshot.manifest.calibration)
+        final = self._ranker(
+            self._task.recipe, refitted, split.everything, candidate.snapshot.manifest.calibration
+        )
         if final.snapshot.text:
             is_broken = refit.is_broken(final, candidate, cases)
         else:  # it has now seen the answers, so only a broken fit can do worse than before
@@ -128,8 +131,10 @@ class _Run:
         known = sum(case.user in data.users.rows for case in cases)
         fitted = self._fit(stage, recipe, data, cases if known >= gate.MIN_CASES else [])
         self._report(Progress("calibrating"))
-        chosen = calibration.calibrate(self._ranker(fitted, data, Calibration()), data, cases)
-        return fitted, self._ranker(fitted, data, chosen)
+        chosen = calibration.calibrate(
+            self._ranker(recipe, fitted, data, Calibration()), data, cases
+        )
+        return fitted, self._ranker(recipe, fitted, data, chosen)
 
     def _fit(
         self,
@@ -148,8 +153,7 @@ class _Run:
             report=in_stage(stage, self._report),
         )
 
-    def _ranker(self, fitted: Fitted, data: Dataset, chosen: Calibration) -> Ranker:
-        recipe = self._task.recipe
+    def _ranker(self, recipe: Recipe, fitted: Fitted, data: Dataset, chosen: Calibration) -> Ranker:
         manifest = Manifest(
             model=recipe.model,
             settings=models.resolve(recipe).settings.model_dump(),

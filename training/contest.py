@@ -15,7 +15,6 @@ from training import stored
 from training.dataset import Dataset
 from training.fitted import Recipe
 from training.gate import MIN_CASES, NEGLIGIBLE_SHARE
-from training.holdout import Cut
 from training.stored import Split
 
 # Above this share of the new events, too many may be old ones that were stored again.
@@ -39,18 +38,18 @@ def arrange(
 ) -> Contest:
     """`folder` is that of any snapshot beside the one in service."""
     if serving is None:
-        return Contest(_split(connection, catalogue, 0)[0])
+        return Contest(stored.split_after(connection, catalogue, 0)[0])
     fresh = histories.count_after(connection, serving.position)
     kept = histories.count_after(connection, 0) - fresh
     # A merge, or an import that was undone and run again, gives seen events new positions.
     removed = serving.metrics["events"] - kept
     if fresh >= 4 * MIN_CASES and removed <= _RESTORED_SHARE * fresh:
-        split, _ = _split(connection, catalogue, serving.position)
-        if _is_enough(split) and (rival := _load(folder.with_name(serving.version))):
+        split, _ = stored.split_after(connection, catalogue, serving.position)
+        if split.is_enough and (rival := _load(folder.with_name(serving.version))):
             return Contest(split, rival)
 
     # The model in service has seen these answers, so a stand-in is fitted without them.
-    split, cut = _split(connection, catalogue, 0)
+    split, cut = stored.split_after(connection, catalogue, 0)
     is_grown = kept > removed and fresh > NEGLIGIBLE_SHARE * kept
     if is_grown:
         earlier = stored.read_split(connection, catalogue, cut, up_to=serving.position)
@@ -58,20 +57,6 @@ def arrange(
     return Contest(
         split, stand_in_data=None if Recipe(**serving.recipe) == recipe else split.training
     )
-
-
-def _split(connection: Connection, catalogue: Catalogue, after: int) -> tuple[Split, Cut]:
-    cut = stored.plan_cut(connection, after)
-    split = stored.read_split(connection, catalogue, cut)
-    if _is_enough(split) or cut.instants is None or after:
-        return split, cut
-    # The latest buyers are guests or newcomers, who have no history to judge a model by.
-    by_hash = cut._replace(instants=None)
-    return stored.read_split(connection, catalogue, by_hash), by_hash
-
-
-def _is_enough(split: Split) -> bool:
-    return min(len(split.stop), len(split.judge)) >= MIN_CASES
 
 
 def _load(folder: Path) -> Snapshot | None:

@@ -54,6 +54,15 @@ class Dataset:
     def is_learnable(self) -> bool:
         return self.bundle_edges.nnz > 0 or self.has_item_view
 
+    def findable(self, cases: Sequence["Case"]) -> list["Case"]:
+        """The cases that can tell one epoch, or one setting, from another.
+
+        New bundles are placed only after training, so if all targets are new, there are none.
+        """
+        known = [case for case in cases if case.user in self.users.rows]
+        targets = self.bundles.known_rows({id_ for case in known for id_ in case.targets})
+        return known if self.taken[targets].any() or not self.bundle_edges.nnz else []
+
     def sample_histories(self, count: int) -> list[tuple[str, History]]:
         """Some users and their edges; the same ones every time."""
 

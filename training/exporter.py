@@ -22,7 +22,8 @@ def export(
 ) -> Snapshot:
     """`first_new` is the number from which bundles count as new to the shop."""
     text = fitted.views[0].text if fitted.views else None
-    unproven = ~data.taken & can_be_placed(data, by_text=text is not None)
+    # Views and carts alone would train a launch on little but negative samples.
+    unproven = (data.popularity == 0) & can_be_placed(data, by_text=text is not None)
     unproven[:first_new] = False
     snapshot = Snapshot(
         manifest,

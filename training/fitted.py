@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from types import NoneType
+from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -33,8 +34,11 @@ class Recipe(BaseModel):
         if unknown := self.settings.keys() - values.keys():
             known = f"its settings are {', '.join(values)}"
             raise InputError(f"{self.model} has no setting {min(unknown)!r}; {known}")
+        for name, value in self.settings.items():
+            can_be_unset = NoneType in get_args(type(defaults).model_fields[name].annotation)
+            values[name] = None if can_be_unset and value == "none" else value
         try:
-            return type(defaults)(**values | self.settings)
+            return type(defaults)(**values)
         except ValidationError as error:
             raise InputError(f"bad setting for {self.model}: {problems_of(error)}") from None
 

@@ -89,8 +89,8 @@ def tune(
     """
     defaults = models.resolve(start).settings
     space = _space(start)
-    if not any(case.user in data.users.rows for case in validation):
-        raise InputError("tuning needs held-out bundles of users that are in the training data")
+    if not data.findable(validation):
+        raise InputError("tuning needs held-out bundles and users that are in the training data")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
         direction="maximize",

@@ -22,7 +22,7 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
     from app.demo.layouts import load_shop
     from app.demo.shop import generate_shop
     from app.demo.visits import generate_visits
-    from app.settings import PREFIX, load_settings
+    from app.settings import PREFIX, forget_settings, load_settings
     from storage import jobs, log
     from training.tasks import SESSION_MODEL
 
@@ -30,10 +30,7 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
         raise InputError(f"port {port} is in use; choose another with --port")
     exit_on_sigterm()
     with tempfile.TemporaryDirectory(prefix="hyperbundle-demo-") as home:
-        # A real shop's settings must not lead the demo to that shop's database.
-        for name in list(os.environ):
-            if name.upper().startswith(PREFIX) and name.upper() != f"{PREFIX}DEVICE":
-                del os.environ[name]
+        forget_settings()
         os.environ[f"{PREFIX}HOME"] = home
         settings, shop = load_settings(), generate_shop()
         console().print(

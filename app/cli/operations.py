@@ -31,11 +31,17 @@ def restore(folder: Annotated[Path, Argument(help="Written by `backup`.")]) -> N
 def check() -> None:
     """Fail unless the database and the model store can be reached. Say whether Redis can."""
     from app.settings import load_settings
+    from storage.errors import NotFoundError
+    from storage.state import read_state
 
     settings, output = load_settings(), console()
-    with closing(settings.open_database()) as database:
+    with closing(settings.open_database()) as database, database.read() as connection:
+        serving = read_state(connection).model_version
         output.print(f"Database: ok ({database.engine.dialect.name})")
-    output.print(f"Model store: ok ({len(settings.open_model_store().shelf.versions())} stored)")
+    stored = settings.open_model_store().shelf.versions()
+    if serving is not None and serving not in stored:
+        raise NotFoundError(f"the model store lacks the model in service, {serving}")
+    output.print(f"Model store: ok ({len(stored)} stored)")
     if redis := settings.open_redis():
         with closing(redis):
             output.print(f"Redis: {'ok' if redis.is_available() else 'unavailable'}")

@@ -45,7 +45,7 @@ def make_recipe(
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, not {pair!r}")
-        settings[key.strip()] = None if value == "none" else value
+        settings[key.strip()] = value
     if seed is not None:
         settings["seed"] = seed
     return Recipe(model=model or base.model, settings=settings)

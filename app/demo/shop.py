@@ -6,12 +6,9 @@ from random import Random
 from typing import NamedTuple
 
 from app.demo.products import Product, Shelf, stock_shelves
-from storage.files.cells.words import TAKEN_BACK
-from storage.files.guests import guest_session
-from storage.records import Event, Kind
+from serving.history import DAY
 from storage.values import now
 
-_DAY = 86_400_000
 _NAMES = "ada ben chloe dev elif femi grace hugo ines jun kofi lena maya noah omar priya"
 _ORDER_COUNTS = {1: 50, 2: 25, 3: 12, 4: 6, 6: 4, 10: 3}  # and how many customers in 100 have it
 _GUESTS_PER_CUSTOMER = 0.2
@@ -31,16 +28,6 @@ class Order(NamedTuple):
     items: tuple[Product, ...]  # bought on their own
     components_only: bool = False  # the shop's export lists the bundle's items in its place
     refunded: bool = False
-
-    def events(self) -> Iterator[Event]:
-        """What happened, whichever way an export writes it."""
-        for type_ in TAKEN_BACK if self.refunded else TAKEN_BACK[:1]:
-            for product in filter(None, (self.bundle, *self.items)):
-                kind: Kind = "bundle" if product.items else "item"
-                session = None if self.customer else guest_session(self.id, product.id, None)
-                yield Event(
-                    self.customer, kind, product.id, type_, self.timestamp, session, self.id
-                )
 
 
 @dataclass(frozen=True)
@@ -62,7 +49,7 @@ def generate_shop(
     random = Random(seed)
     shelves = stock_shelves(random)
     end = (now() if end is None else end) // 1000 * 1000
-    market = _Market(random, shelves, drift, end - days * _DAY, end)
+    market = _Market(random, shelves, drift, end - days * DAY, end)
     names = [f"{random.choice(_NAMES.split())}-{number}" for number in range(1, customers + 1)]
     counts = random.choices(list(_ORDER_COUNTS), list(_ORDER_COUNTS.values()), k=customers)
     guests = [(None, 1)] * round(customers * _GUESTS_PER_CUSTOMER)
@@ -148,7 +135,7 @@ class _Market:
     def _refills(self, order: Order) -> Iterator[Order]:
         days = order.bundle and order.bundle.repeat_after_days
         while days and order.customer and not order.refunded and self.random.random() < _REFILLED:
-            wait = round(days + self.random.randint(1, 15)) * _DAY
+            wait = round(days + self.random.randint(1, 15)) * DAY
             order = order._replace(timestamp=order.timestamp + wait, items=())
             if order.timestamp <= self.end:
                 yield order

@@ -53,6 +53,13 @@ def test_a_bad_setting_is_explained(run, service, option, message):
         run("train", option)
 
 
+def test_check_fails_if_the_store_lacks_the_model_in_service(run, trained, monkeypatch, tmp_path):
+    assert "Model store: ok (1 stored)" in run("check")
+    monkeypatch.setenv("HYPERBUNDLE_MODEL_STORE", str(tmp_path / "unmounted"))
+    with pytest.raises(HyperbundleError, match="lacks the model in service"):
+        run("check")
+
+
 def test_keys(run, service):
     secret = run("keys", "create", "[bold]shop", "--role", "admin").strip()
     assert service.get("/admin/models", headers=bearer(secret)).status_code == 200

@@ -10,6 +10,7 @@ from app.settings import load_settings
 from storage import tables
 from storage.values import now
 from tests.app import shop_exports
+from tests.app.orders import events_of
 from tests.app.recipes import follow_recipe
 from tests.storage.files.home import Home
 
@@ -50,7 +51,7 @@ def assert_holds_the_shop(home, shop, user_id=str, order_id=str, resolution=1):
             event.timestamp // resolution,
         )
         for order in shop.orders
-        for event in order.events()
+        for event in events_of(order)
     )
 
 

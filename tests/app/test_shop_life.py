@@ -10,6 +10,7 @@ from app.demo.shop import generate_shop
 from storage import log
 from storage.records import Event
 from storage.values import now
+from tests.app.orders import events_of
 from tests.app.recipes import follow_recipe
 from tests.app.shop_exports import write_shopify, write_woocommerce
 from training.candidate import IN_SERVICE
@@ -62,7 +63,7 @@ def test_a_drifting_stream_promotes_successive_models_and_refuses_a_poisoned_one
         "/bundles",
         [{"bundle_id": b.id, "items": list(b.items)} for b in shop.bundles.values()],
     )
-    events = [event for order in shop.orders for event in order.events()]
+    events = [event for order in shop.orders for event in events_of(order)]
     parts = [events[len(events) * n // 5 : len(events) * (n + 1) // 5] for n in range(5)]
     schedule, clock = Schedule("0 3 * * *", 0), [now()]
     monkeypatch.setattr(schedule, "due", lambda c: Schedule.due(schedule, c, clock[0]))

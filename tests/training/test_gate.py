@@ -8,7 +8,7 @@ from serving.history import History
 from storage import log, tables
 from storage.records import Event
 from tests.planted import plant
-from training import gate
+from training import evaluation, gate, stored
 from training.candidate import IN_SERVICE
 from training.dataset import Case
 from training.evaluation import Lists
@@ -102,6 +102,8 @@ def test_recent_guests_do_not_switch_the_gate_off(service, planted):
         for n in range(300)
     ]
     store(service, guests)
+    with service.database.read() as connection:
+        assert stored.read_stored(connection).test
     job = service.train(learning_rate=1e-9)
     assert (job["promoted"], f"worse than {IN_SERVICE}" in job["reason"]) == (False, True)
 
@@ -111,6 +113,28 @@ def test_events_that_were_stored_again_do_not_count_as_unseen(trained, planted):
         log.append_again(connection, true())
     assert trained.train()["promoted"]
     assert not trained.train(learning_rate=1e-9)["promoted"]
+
+
+def test_a_stand_in_keeps_the_second_stage_of_the_model_in_service(trained, monkeypatch):
+    assert trained.train(second_stage=True)["promoted"]
+    scored, score = [], evaluation.score
+
+    def record(ranker, *arguments, **options):
+        scored.append(ranker.snapshot.manifest.has_links)
+        return score(ranker, *arguments, **options)
+
+    monkeypatch.setattr(evaluation, "score", record)
+    assert IN_SERVICE in trained.train()["metrics"]["gate"]
+    assert set(scored) == {True, False}
+
+
+def test_a_launch_that_was_only_viewed_is_still_placed_by_its_items(trained, planted):
+    trained.ok("PUT", "/bundles/launch", {"items": planted.contents["b0-0"]})
+    trained.send_events({"session_id": "guest", "bundle_id": "launch", "type": "view"})
+    assert trained.train()["promoted"]
+    assert "launch" in trained.top("u0-0", k=10)
+    snapshot = trained.context.recommender.model.snapshot
+    assert snapshot.unproven.nonzero()[0].tolist() == [snapshot.bundles.rows["launch"]]
 
 
 def test_an_unjudged_recipe_does_not_replace_a_judged_one(trained):

@@ -85,6 +85,19 @@ def test_each_device_learns_with_validation(planted, device):
     assert recall_at_4(ranker, planted) > 0.8
 
 
+def test_none_unsets_only_a_setting_that_can_be_unset():
+    recipe = Recipe(model="tsn", settings={"graph": "none", "weight_decay": "none"})
+    settings = models.resolve(recipe).settings
+    assert (settings.graph, settings.weight_decay) == ("none", None)
+
+
+def test_a_user_is_known_though_a_relu_zeroes_some_coordinates(planted):
+    ranker = ranker_for(planted, RECIPES["default"], epochs=1)
+    for view in ranker.snapshot.views:
+        view.users.messages[:, 0] = 0
+    assert ranker.query("u0-0", planted.history("u0-0")) is not None
+
+
 def test_an_untrained_model_fails_the_planted_test(planted):
     frozen = Recipe(settings=QUICK | {"learning_rate": 1e-9})
     assert recall_at_4(ranker_for(planted, frozen), planted) < 0.6

@@ -87,6 +87,9 @@ def test_what_cannot_be_tuned_is_explained(planted, tmp_path):
         run("tune", folder, "--model=popularity")
     with pytest.raises(InputError, match="cannot be written"):
         run("tune", folder, "--output", tmp_path / "missing" / "recipe.json")
+    (folder / "user_bundle_tune.txt").write_text("u0-0\tnever-taken\n")
+    with pytest.raises(InputError, match="needs held-out bundles"):
+        run("tune", folder)
     (folder / "user_bundle_tune.txt").unlink()
     with pytest.raises(InputError, match="needs held-out bundles"):
         run("tune", folder)

@@ -24,9 +24,7 @@ class Validator:
         self, data: Dataset, cases: Sequence[Case], device: torch.device, *, by_view: bool = False
     ) -> None:
         self._by_view = by_view
-        known = [case for case in cases if case.user in data.users.rows]
-        if data.bundle_edges.nnz and not _any_taken(data, known):
-            known = []  # new bundles are placed only after training, so no epoch could find them
+        known = data.findable(cases)
         self._cases = random.Random(0).sample(known, min(len(known), _MAX_USERS))
         self._bundles = data.bundles.ids
         self._hidden = torch.as_tensor(np.flatnonzero(~data.eligible), device=device)
@@ -73,11 +71,6 @@ class Validator:
                 for case, rows in zip(self._cases, torch.cat(lists).tolist(), strict=True)
             ]
         )
-
-
-def _any_taken(data: Dataset, cases: Sequence[Case]) -> bool:
-    targets = {id_ for case in cases for id_ in case.targets}
-    return bool(data.taken[data.bundles.known_rows(targets)].any())
 
 
 def _divergences(first: Tensor, second: Tensor) -> Tensor:
