@@ -10,20 +10,25 @@ import re
 import statistics
 import subprocess
 import sys
+import threading
 from collections import defaultdict
+from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import httpx
 import numpy as np
 
+from app.settings import load_settings
 from benchmarks.harness import KEY, hyperbundle, server, trained_home
 from benchmarks.steady_load import latencies, request
+from storage import registry
 from training.folder import read_folder
 
 _SCRIPT = Path(__file__).with_suffix(".lua")
 _WRITES = 0.05
 _ROUND_SECONDS = 2
-_SWAP_SECONDS = 10
+_SWAP_AT, _SWAP_SECONDS = 2, 14
 _BASELINE, _MIXED, _UNCACHED = "ALS baseline", "warm, 5% writes", "no user repeated"
 
 
@@ -57,8 +62,10 @@ def compare(
     return {name: statistics.median(values) for name, values in rates.items()}
 
 
-def through_a_swap(client: httpx.Client, users: list[str], bundles: list[str], load: float) -> str:
-    """The latency of reads, with 5% writes and another model promoted halfway."""
+def through_a_swap(
+    client: httpx.Client, users: list[str], bundles: list[str], load: float, *, by_hand: bool
+) -> str:
+    """The latency of reads, with 5% writes, as the route or a worker promotes another model."""
     draw, requests = random.Random(0), []
     for user in draw.choices(users, k=round(load * _SWAP_SECONDS)):
         event = json.dumps({"user_id": user, "bundle_id": draw.choice(bundles)})
@@ -70,10 +77,19 @@ def through_a_swap(client: httpx.Client, users: list[str], bundles: list[str], l
         )
     before = client.get("/popular/bundles").json()["model_version"]
     versions = {model["version"] for model in client.get("/admin/models").json()["models"]}
-    requests[len(requests) // 2] = request(
-        "POST", f"/admin/models/{max(versions - {before})}/promote"
-    )
-    seconds = latencies(client.base_url.port, requests, load)
+    version = max(versions - {before})
+    with closing(load_settings().open_database()) as database:
+
+        def promote() -> None:
+            with database.write() as connection:
+                registry.promote(connection, version)
+
+        if by_hand:
+            requests[round(load * _SWAP_AT)] = request("POST", f"/admin/models/{version}/promote")
+        else:
+            threading.Timer(_SWAP_AT, promote).start()
+        seconds = latencies(client.base_url.port, requests, load)
+    assert client.get("/popular/bundles").json()["model_version"] == version
     reads = [s for s, sent in zip(seconds, requests, strict=True) if sent.startswith(b"GET")]
     median, p99, longest = 1000 * np.quantile(reads, [0.5, 0.99, 1])
     return f"median {median:.1f} ms, p99 {p99:.1f} ms, longest {longest:.0f} ms"
@@ -97,10 +113,13 @@ def main() -> None:
             rates = compare(peer, ours, home, users, arguments.rounds)
             for name, value in rates.items():
                 print(f"{name}: {value:,.0f} requests/s, {value / rates[_BASELINE]:.2f}x")
-            for name in (_MIXED, _UNCACHED):
+            for name, by_hand in product((_UNCACHED, _MIXED), (False, True)):
+                rate(ours, home, mode="once")
+                rate(ours, home, mode="once")
                 load = rates[name] / 2
-                figures = through_a_swap(ours, users, data.bundles.ids, load)
-                print(f'through a swap at half of "{name}", {load:,.0f} requests/s: {figures}')
+                figures = through_a_swap(ours, users, data.bundles.ids, load, by_hand=by_hand)
+                swap = "by hand" if by_hand else "by a worker"
+                print(f'a swap {swap} at half of "{name}", {load:,.0f} requests/s: {figures}')
 
 
 if __name__ == "__main__":

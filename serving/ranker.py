@@ -79,7 +79,7 @@ class Ranker:
         vectors, is_known = [], False
         for view in snapshot.views:
             rows = edges[view.kind].rows
-            is_known = is_known or bool(view.users.messages[rows].any())
+            is_known = is_known or any(view.users.messages[each].any() for each in rows)
             vectors.append(
                 view.metric.query(view.users.place(row, edges[view.kind], edges["bundle"]))
             )

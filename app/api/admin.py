@@ -75,6 +75,7 @@ def _job(job: jobs.Job) -> Job:
 def _once_loaded(service: Context, chosen: State) -> InService:
     """Requests do not wait for a model to load, so the one that chose it does."""
     from_thread.run(service.recommender.take_up_model)
+    from_thread.run_sync(service.user_lists.forget_all)
     return InService(**chosen._asdict())
 
 

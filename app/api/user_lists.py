@@ -1,6 +1,7 @@
 """Answers as JSON. A user's personalised lists are cached in that form, here and in Redis."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 _RELEASE = version("hyperbundle")  # during an upgrade, two releases share one Redis
 _CACHE_BYTES = 128 * 2**20
 _ENTRY_OVERHEAD = 600
+# A busy process that lost its whole cache at once would stall, so it changes model list by list.
+_HANDOVER_SECONDS = 10
+_SECONDS_BETWEEN_RENEWALS = 0.001
 
 _Key: TypeAlias = tuple[str, int | None, bytes]
 
@@ -69,6 +73,9 @@ class UserLists:
         self._recommender, self._redis = recommender, redis
         self._cache: Cache[Encoded] = Cache(_CACHE_BYTES)
         self._basis: object = None
+        self._version: str | None = None
+        self._outgoing: Cache[Encoded] = Cache(0)  # the previous model's lists
+        self._handover_ends = self._next_renewal = 0.0
 
     def find(
         self, user_id: str, fresh: Freshness, options: UserOptions, query_string: bytes
@@ -78,7 +85,7 @@ class UserLists:
 
     def cached(self, lookup: Lookup) -> Encoded | None:
         key = self._key(lookup)
-        encoded = self._cache.get(key)
+        encoded = self._cache.get(key) or self._handed_over(key)
         if encoded is not None and encoded.valid_until > now():
             return encoded
         redis = self._redis_for(lookup)
@@ -102,16 +109,35 @@ class UserLists:
 
     def forget_all(self) -> None:
         self._cache.clear()
+        self._outgoing.clear()
 
     def _key(self, lookup: Lookup) -> _Key:
         """Also empties the cache, if something has changed that all of it rests on."""
-        model, catalogue, fresh = self._recommender.model, self._recommender.catalogue, lookup.fresh
+        recommender, fresh = self._recommender, lookup.fresh
         # An erasure raises `removals`, so nothing of the erased user stays in memory.
-        basis = fresh.lineage, model.version, catalogue.revision, fresh.state.removals
+        basis = fresh.lineage, recommender.catalogue.revision, fresh.state.removals
         if basis != self._basis:
             self._basis = basis
-            self._cache.clear()
+            self.forget_all()
+        if recommender.model.version != self._version:
+            self._version = recommender.model.version
+            # A rollback pins its model, and is in a hurry.
+            is_gradual = recommender.is_busy and not fresh.state.pinned
+            self._outgoing = self._cache if is_gradual else Cache(0)
+            self._cache = Cache(_CACHE_BYTES)
+            self._handover_ends = time.monotonic() + _HANDOVER_SECONDS
         return lookup.user_id, fresh.revision, lookup.query_string
+
+    def _handed_over(self, key: _Key) -> Encoded | None:
+        """The previous model's list, unless it is this one's turn to be made again."""
+        instant = time.monotonic()
+        if instant >= self._handover_ends:
+            self._outgoing.clear()
+        encoded = self._outgoing.get(key)
+        if encoded is None or instant < self._next_renewal:
+            return encoded
+        self._next_renewal = instant + _SECONDS_BETWEEN_RENEWALS
+        return None
 
     def _keep(self, key: _Key, encoded: Encoded) -> None:
         self._cache.put(key, encoded, len(encoded.start) + len(key[2]) + _ENTRY_OVERHEAD)
@@ -122,4 +148,4 @@ class UserLists:
         return None if fresh.lineage is None or fresh.revision is None else self._redis
 
     def _digest(self, key: _Key) -> bytes:
-        return hashlib.sha256(repr((_RELEASE, self._basis, key)).encode()).digest()
+        return hashlib.sha256(repr((_RELEASE, self._basis, self._version, key)).encode()).digest()

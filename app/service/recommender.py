@@ -53,6 +53,7 @@ class Recommender:
         self._database, self._store = database, store
         self.reader = Reader(database)
         self._latest_requests = deque([-math.inf], maxlen=_BUSY_RATE)
+        self.is_busy = False
         self._start_over(None)
 
     def refresh(self, user_id: str | None = None) -> Freshness:
@@ -66,8 +67,8 @@ class Recommender:
             if self.model.ranker is not None:
                 self.model.ranker.follow_catalogue()
         self._latest_requests.append(instant := time.monotonic())
-        is_busy = instant - self._latest_requests[0] < 1
-        self.model.follow(fresh.state.model_version, is_busy=is_busy)
+        self.is_busy = instant - self._latest_requests[0] < 1
+        self.model.follow(fresh.state.model_version, is_busy=self.is_busy)
         return fresh
 
     async def take_up_model(self) -> None:
