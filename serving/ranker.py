@@ -190,9 +190,10 @@ class Ranker:
     def _cover_catalogue(self) -> None:
         added = len(self.catalogue) - len(self._trained_prior)
         self.is_new = np.pad(self.snapshot.unproven, (0, added), constant_values=True)
-        self.prior = np.pad(
-            self._trained_prior, (0, added), constant_values=math.log(_POPULARITY_FLOOR)
-        )
+        # A new bundle has had no chance to sell, so it counts as one of typical popularity.
+        proven = self._trained_prior[~self.snapshot.unproven]
+        self.prior = np.pad(self._trained_prior, (0, added))
+        self.prior[self.is_new] = proven.mean() if len(proven) else 0
 
 
 def history_length(history: History) -> int:

@@ -133,6 +133,15 @@ def test_a_new_bundle_competes_where_it_belongs_even_after_a_retraining(trained)
         assert trained.train()["promoted"]
 
 
+def test_a_short_historys_blend_does_not_sink_a_new_bundle(trained, planted):
+    trained.ok("PUT", "/bundles/fresh", {"items": planted.contents["b2-0"]})
+    trained.buy("ann", "b2-1")
+    trained.top("ann")
+    blends = trained.context.recommender.model.snapshot.manifest.calibration.blends
+    blends[1] = blends[1]._replace(popularity=1, overlap=0)
+    assert "fresh" in trained.top("ann", k=24)
+
+
 def test_an_edited_bundle_follows_its_new_items_and_returns_with_its_old_ones(trained, planted):
     before = trained.answer("u8-0", k=1000)["bundles"]
     trained.ok("PATCH", "/bundles/b1-0", {"items": ["i8-0", "i8-1", "i8-2"]})
