@@ -43,14 +43,15 @@ def store(connection: Connection, kind: Kind, wanted: Mapping[str, Product]) -> 
     """Make the rows as wanted, and return how many had to change."""
     stored = products.load(connection, kind, wanted)
     changed = {id_: product for id_, product in wanted.items() if product != stored.get(id_)}
+    restated = [
+        id_ for id_, new in changed.items() if id_ not in stored or stored[id_].status != new.status
+    ]
+    were_bundles = products.meaning_bundles(connection, restated)
     products.save(connection, kind, changed)
     if kind == "bundle":
         contents = (item for product in changed.values() for item in product.fields["items"])
         products.note(connection, "item", contents)
-        came_or_went = [
-            id_ for id_, product in changed.items() if (id_ in stored) == (product.status == "void")
-        ]
-        log.settle_again(connection, came_or_went)
+    log.settle_again(connection, were_bundles ^ products.meaning_bundles(connection, restated))
     return len(changed)
 
 

@@ -1,7 +1,7 @@
 """Writes to the event log."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
@@ -107,7 +107,7 @@ def append_again(connection: Connection, condition: ColumnElement[bool]) -> int:
     return sum(append(connection, batch, source).accepted for source, batch in by_import.items())
 
 
-def settle_again(connection: Connection, ids: Sequence[str]) -> None:
+def settle_again(connection: Connection, ids: Collection[str]) -> None:
     """These ids became bundles or ceased to be: settle the `product_id` events that name them."""
     # A product that was ever taken for an item has an item row.
     voided = products.missing(connection, "bundle", ids)
@@ -145,7 +145,7 @@ def _to_columns(
     as_product = [kind == "product" for kind in fields["kind"]]
     if any(as_product):
         unsettled = set(compress(fields["target"], as_product))
-        bundles = products.existing(connection, "bundle", unsettled)
+        bundles = products.meaning_bundles(connection, unsettled)
         kinds = [
             kind if kind != "product" else "bundle" if target in bundles else "item"
             for kind, target in zip(fields["kind"], fields["target"], strict=True)
@@ -183,7 +183,7 @@ def _publish(connection: Connection, columns: Columns, known: Known | None) -> N
     insert_or_replace(connection, tables.visitors, revisions)
     products.note(connection, "item", _targets(columns, "item"), known)
     if created := products.note(connection, "bundle", _targets(columns, "bundle"), known):
-        settle_again(connection, created)
+        settle_again(connection, products.meaning_bundles(connection, created))
 
 
 def _targets(columns: Columns, kind: str) -> Iterable[str]:

@@ -77,6 +77,17 @@ def existing(connection: Connection, kind: Kind, ids: Iterable[str]) -> set[str]
     return set(connection.scalars(select(c.id).where(among(c.id, ids), c.status != "void")))
 
 
+def meaning_bundles(connection: Connection, ids: Iterable[str]) -> set[str]:
+    """Which of the ids, as a `product_id`, mean a bundle.
+
+    A bundle that only events name, perhaps by mistake, does not displace a described item.
+    """
+    bundle, item = tables.bundles.c, tables.items.c
+    is_item = exists().where(item.id == bundle.id, item.status == "listed")
+    is_meant = (bundle.status == "listed") | ((bundle.status != "void") & ~is_item)
+    return set(connection.scalars(select(bundle.id).where(among(bundle.id, ids), is_meant)))
+
+
 def note(
     connection: Connection, kind: Kind, ids: Iterable[str], known: Known | None = None
 ) -> list[str]:

@@ -49,9 +49,7 @@ class Listing:
 
     def add_products(self, connection: Connection, descriptions: Descriptions) -> None:
         """Add rows of either kind: a bundle is one that has items, here or anywhere else."""
-        known = self.entries["bundle"].keys() | products.existing(
-            connection, "bundle", descriptions
-        )
+        known = self.entries["bundle"].keys() | products.meaning_bundles(connection, descriptions)
         bundles = {
             id_: row for id_, row in descriptions.items() if row.get("items") or id_ in known
         }
@@ -69,7 +67,7 @@ class Listing:
     def adopt_descriptions(self, connection: Connection) -> None:
         """A product that turns out to be a bundle keeps what an earlier file said of it."""
         entries = self.entries["bundle"]
-        new = entries.keys() - products.existing(connection, "bundle", entries)
+        new = entries.keys() - products.meaning_bundles(connection, entries)
         for id_, item in products.load(
             connection, "item", history.taken_for_items(connection, new)
         ).items():

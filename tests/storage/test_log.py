@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import pytest
 from sqlalchemy import event, select, update
@@ -91,6 +92,30 @@ def test_the_catalogue_settles_products_whichever_comes_first(database, catalogu
     load_catalogue()
     assert stored(database) == [("uann", "item", "pen"), ("uann", "bundle", "kit")]
     assert append(database, *lines) == (0, 2, 0)
+
+
+@pytest.mark.parametrize("order", list(permutations(["describe", "sell", "mistake"])))
+def test_a_mistaken_bundle_event_does_not_turn_an_item_into_a_bundle(database, order):
+    def change(action, *arguments):
+        with database.write() as connection:
+            action(connection, *arguments)
+
+    def sales():
+        return [kind for visitor, kind, _ in stored(database) if visitor == "uann"]
+
+    steps = {
+        "describe": lambda: change(catalogue.put, "item", {"pen": {}}),
+        "sell": lambda: append(database, Event("ann", "product", "pen")),
+        "mistake": lambda: append(database, Event("bob", "bundle", "pen")),
+    }
+    for name in order:
+        steps[name]()
+    assert sales() == ["item"]
+    change(catalogue.delete, "bundle", ["pen"])
+    append(database, Event("ann", "product", "pen", order_id="2"))
+    assert sales() == ["item"] * 2
+    change(catalogue.put, "bundle", {"pen": {"items": ["ink"]}})
+    assert sales() == ["bundle"] * 2
 
 
 def test_positions_become_visible_in_order(database, database_url):
