@@ -14,7 +14,7 @@ BUNDLES_IN_GROUP = 8
 ITEMS_IN_GROUP = 10
 QUICK_TSN = {
     "epochs": 3,
-    "steps": 1,
+    "steps": 50,
     "negatives": 16,
     "width": 32,
     "document_dimension": 16,
