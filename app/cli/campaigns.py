@@ -68,9 +68,13 @@ def recommend(
             lists = campaign_lines(
                 recommender, bar.track(blocks, description="recommending"), options
             )
-            file.writelines(lists)
-    skipped = f", and left out {len(erased):,} erased" if erased else ""
-    console().print(f"Wrote lists for {len(ids):,} users to {output}{skipped}.")
+            written = sum(bool(file.write(lines)) for lines in lists) - 1  # less the header
+    notes = [f"Wrote lists for {written:,} users to {output}"]
+    if written < len(ids):
+        notes.append(f"no bundle is eligible for {len(ids) - written:,}")
+    if erased:
+        notes.append(f"left out {len(erased):,} erased")
+    console().print(f"{'; '.join(notes)}.")
 
 
 def _read_ids(path: Path) -> list[str]:

@@ -1,17 +1,15 @@
 """The command `demo`."""
 
 import os
-import socket
 import tempfile
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 from app.cli.output import console
 from app.cli.recipes import ModelName
-from app.cli.serving import Port, exit_on_sigterm, serve
+from app.cli.serving import Port, exit_on_sigterm, is_listening, require_free, serve
 from app.cli.training import train
-from storage.errors import InputError
 
 _HOST = "127.0.0.1"
 
@@ -26,8 +24,7 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
     from storage import jobs, log
     from training.tasks import SESSION_MODEL
 
-    if _is_listening(port):
-        raise InputError(f"port {port} is in use; choose another with --port")
+    require_free(_HOST, port)
     exit_on_sigterm()
     with tempfile.TemporaryDirectory(prefix="hyperbundle-demo-") as home:
         forget_settings()
@@ -52,12 +49,6 @@ def demo(port: Port = 8000, model: ModelName = None) -> None:
 
 
 def _greet(port: int, greeting: str) -> None:
-    while not _is_listening(port):
+    while not is_listening(_HOST, port):
         time.sleep(0.1)
     console().print(greeting)
-
-
-def _is_listening(port: int) -> bool:
-    with suppress(OSError), socket.create_connection((_HOST, port), timeout=1):
-        return True
-    return False

@@ -26,6 +26,7 @@ def restore(folder: Annotated[Path, Argument(help="Written by `backup`.")]) -> N
     from app.settings import load_settings
 
     _print_contents("Restored", backups.restore(load_settings(), folder))
+    console().print("The old keys still work. If they are lost, run `hyperbundle keys create`.")
 
 
 def check() -> None:

@@ -3,13 +3,16 @@
 import logging
 import os
 import signal
+import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import Annotated
 
 from typer import Option
+
+from storage.errors import InputError
 
 Port = Annotated[int, Option(min=1, max=65535)]
 
@@ -36,6 +39,7 @@ def serve(
     from app.settings import load_settings
     from app.working import child_worker
 
+    require_free(host, port)
     settings = load_settings()
     configure_logging(settings)
     exit_on_sigterm()
@@ -72,6 +76,17 @@ def worker() -> None:
     from app.working import run_worker
 
     run_worker(load_settings())
+
+
+def is_listening(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
+
+
+def require_free(host: str, port: int) -> None:
+    if is_listening(host, port):
+        raise InputError(f"port {port} is in use; choose another with --port")
 
 
 def exit_on_sigterm() -> None:

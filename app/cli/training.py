@@ -16,8 +16,12 @@ def train(
     from app.settings import load_settings
     from app.working import train_now
 
-    with training_progress() as report:
-        job = train_now(load_settings(), make_recipe(model, overrides, recipe_file), report)
+    try:
+        with training_progress() as report:
+            job = train_now(load_settings(), make_recipe(model, overrides, recipe_file), report)
+    except KeyboardInterrupt:
+        console(stderr=True).print("Cancelled.")
+        raise
     if job.status != "succeeded":
         raise HyperbundleError(job.reason)
     if not job.promoted:

@@ -44,4 +44,8 @@ def install(app: FastAPI) -> None:
     async def without_slash() -> Response:
         return RedirectResponse("../console")
 
+    @app.get("/", include_in_schema=False)
+    async def root() -> Response:
+        return RedirectResponse("console")
+
     app.mount("/console/static", _Files(directory=FOLDER))

@@ -12,6 +12,7 @@ from storage import histories, registry
 from storage.copying import copy_database, require_empty
 from storage.database import Database
 from storage.errors import InputError
+from storage.files import archive
 from storage.model_store import ModelStore
 from training.repair import find_damage
 
@@ -42,7 +43,8 @@ def back_up(settings: Settings, folder: Path) -> Contents:
 def restore(settings: Settings, folder: Path) -> Contents:
     """Fill an empty database, all or nothing. The backup is only read."""
     if not (folder / DATABASE_FILE).is_file():
-        raise InputError(f"{folder} is not a finished backup: it has no {DATABASE_FILE}")
+        hint = "; an export is read by `import`" if archive.is_export(folder) else ""
+        raise InputError(f"{folder} is not a finished backup: it has no {DATABASE_FILE}{hint}")
     with closing(settings.open_database()) as database, TemporaryDirectory() as scratch:
         with database.read() as connection:
             require_empty(connection)

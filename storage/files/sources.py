@@ -9,7 +9,7 @@ from typing import TypeVar
 from storage import research
 from storage.errors import InputError
 from storage.files import archive
-from storage.files.columns import ColumnNames, Layout
+from storage.files.columns import TARGETS, ColumnNames, Layout
 from storage.files.formats import SUFFIXES, open_sheet
 from storage.files.formats.sheet import OnBadRow, Row, Sheet
 from storage.files.options import ImportOptions
@@ -107,9 +107,11 @@ def _understand(sheet: Sheet, names: ColumnNames) -> Source:
         return Source(sheet, names.layout(sheet.header))
     except ValueError as error:
         header = ", ".join(repr(name[:40]) for name in sheet.header[:100])
+        has_target = names.find(sheet.header).keys() & set(TARGETS)
+        example = "user_id=Customer" if has_target else "product_id=SKU"
         raise InputError(
             f"{sheet.path}: {error}. The file's columns are {header}; "
-            "map their names to ours as in --column user_id=Customer"
+            f"map their names to ours as in --column {example}"
         ) from None
 
 

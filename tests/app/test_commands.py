@@ -1,4 +1,5 @@
 import csv
+import socket
 
 import pytest
 from typer.testing import CliRunner
@@ -102,6 +103,17 @@ def test_recommend_keeps_text_as_text_and_leaves_out_the_erased(run, service, tm
         ("007", "'=cmd()"),
         ("a,b", "'=cmd()"),
     ]
+
+
+def test_recommend_says_when_nothing_is_eligible(run, service, tmp_path):
+    service.buy("ann", "kit")
+    said = run("recommend", "--output", tmp_path / "out.csv", "--tag", "unused")
+    assert ("for 0 users" in said, "eligible for 1" in said) == (True, True)
+
+
+def test_serve_refuses_a_port_that_is_in_use(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
+        run("serve", "--port", taken.getsockname()[1])
 
 
 def test_a_failed_recommend_leaves_the_old_file(run, tmp_path):

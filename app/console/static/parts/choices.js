@@ -25,7 +25,7 @@ export function choiceList(trial, before, actions = () => null) {
         adds.length > 0 &&
           html("small", "Adds ", productNames(adds), more > 0 && ` and ${more} more`),
       ),
-      bundle.price !== null && html("span.price", { title: "Price" }, bundle.price.toFixed(2)),
+      bundle.price !== null && html("span.price", {}, `Price ${bundle.price.toFixed(2)}`),
       actions(bundle),
     );
   return [source(trial), html("ol.choices", trial.choices.map(row))];
