@@ -86,3 +86,9 @@ def trained(service, planted):
     planted.store(service.database)
     assert service.train()["promoted"]
     return service
+
+
+@pytest.fixture(autouse=True)
+def _never_busy(monkeypatch):
+    """A busy process changes model gradually, and a quick machine must not make one so."""
+    monkeypatch.setattr("app.service.recommender._BUSY_RATE", 10**9)
