@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel
 
 from app.api.context import Service
@@ -22,8 +22,10 @@ async def alive() -> Health:
 
 
 @router.get("/readyz", responses={503: {"model": ErrorBody}})
-async def ready(service: Service) -> Health:
+async def ready(service: Service, request: Request) -> Health:
     """The database answers, and this process has its catalogue, and a model if there is one."""
+    if getattr(request.state, "is_draining", False):
+        raise HTTPException(503, "this process is shutting down")
     wanted = service.recommender.refresh().state.model_version
     if wanted is not None and service.recommender.model.version is None:
         raise HTTPException(503, "the model in service cannot be loaded")

@@ -1,4 +1,4 @@
-"""Requests that the server refuses before the application sees them."""
+"""What only the server knows: requests that it refuses, and whether it is about to stop."""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -11,6 +11,10 @@ class JsonErrorProtocol(HttpToolsProtocol):
     """uvicorn's protocol, with its refusals in the shape of every other error."""
 
     url = b""
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self.scope["state"]["is_draining"] = self.server_state.lame_duck
 
     def on_url(self, url: bytes) -> None:
         self.url += url

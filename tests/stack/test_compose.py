@@ -42,7 +42,7 @@ def test_only_the_proxy_is_published_and_nothing_runs_as_root():
 def test_only_the_workers_have_torch_and_only_the_override_asks_for_a_gpu():
     plain, gpu = compose_config(BASE)["services"], compose_config(BASE, GPU)["services"]
     api, worker, gpu_worker = map(extras_of, (plain["api"], plain["worker"], gpu["worker"]))
-    assert (worker - api, gpu_worker ^ worker) == ({"train"}, {"faiss", "faiss-gpu"})
+    assert (worker - api, gpu_worker ^ worker) == ({"train", "text"}, {"faiss", "faiss-gpu"})
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert worker | gpu_worker <= project["optional-dependencies"].keys()
     assert "nvidia" not in json.dumps(plain)

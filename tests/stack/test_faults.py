@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
+import httpx
 import psycopg
 import pytest
 from redis import Redis
@@ -69,13 +70,20 @@ def served_through_the_proxy(stack, operator, container):
     return 'route="/popular/bundles"' in operator.proxy.get(url).text
 
 
-def test_a_replica_is_stopped_and_no_request_fails(stack, operator):
-    container, statuses = stack["api"], set()
+def test_a_replica_is_stopped_and_no_request_fails(stack, operator, replicas):
+    container, statuses, readiness = stack["api"], set(), set()
     container.process.terminate()
-    while container.process.poll() is None:
-        statuses.add(operator.proxy.post("/interactions", json=EVENT | {"event_id": 1}).status_code)
-    container.start()
-    wait_for(container.is_healthy)
+    try:
+        while container.process.poll() is None:
+            answer = operator.proxy.post("/interactions", json=EVENT | {"event_id": 1})
+            statuses.add(answer.status_code)
+            with suppress(httpx.TransportError):
+                readiness.add(replicas[0].get("/readyz").status_code)
+    finally:
+        container.process.wait(60)
+        container.start()
+        wait_for(container.is_healthy)
+    assert 503 in readiness
     assert (statuses, "Finished server process" in container.log.read_text()) == ({200}, True)
 
 
