@@ -41,7 +41,6 @@ ABLATIONS = (
     "calbrec adapter_weight=0",
     "calbrec prototype_weight=0",
     "calbrec adapter_weight=0 prototype_weight=0",
-    "calbrec unit_layers=false weight_decay=1e-5",
 )
 
 
