@@ -24,13 +24,15 @@ from app.api.context import Context
 from app.api.front_door import FrontDoor
 from app.console import maps, overview, shell, trials
 from app.settings import Settings, load_settings
+from storage.garbage import few_collections
 
 
 def create_app(settings: Settings | None = None) -> FrontDoor:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Context(settings or load_settings())) as context:
-            context.recommender.refresh()
+            with few_collections():
+                context.recommender.refresh()
             # One user's products are too small to share out, and idle BLAS threads spin.
             threadpool_limits(1, "blas")
             gc.freeze()  # or each full collection walks the catalogue, and stalls requests

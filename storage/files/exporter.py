@@ -12,8 +12,8 @@ from storage import log, products, tables, visitors
 from storage.database import Database, chunks
 from storage.errors import InputError
 from storage.files import archive, history
-from storage.files.garbage import few_collections
 from storage.files.options import OnProgress, no_progress
+from storage.garbage import few_collections
 from storage.records import Event, Kind
 
 _Records = Iterable[Mapping[str, Any]]

@@ -11,7 +11,6 @@ from storage.errors import InputError
 from storage.files.catalogue_rows import id_column, read_contents, read_descriptions
 from storage.files.event_columns import Line
 from storage.files.event_rows import read_events
-from storage.files.garbage import few_collections
 from storage.files.inference import BundleFinder
 from storage.files.listing import Listing
 from storage.files.loader import Loader
@@ -22,6 +21,7 @@ from storage.files.second_process import SecondProcess
 from storage.files.sources import Source, find_sources
 from storage.files.spool import Spool
 from storage.files.summary import Summary
+from storage.garbage import few_collections
 from storage.products import Product
 from storage.records import EventRow, Kind
 

@@ -8,9 +8,9 @@ from storage import catalogue, log, products, tables
 from storage.database import Database, chunks
 from storage.errors import ConflictError, NotFoundError
 from storage.files import history
-from storage.files.garbage import few_collections
 from storage.files.history import Change
 from storage.files.pacing import PRODUCTS_AT_A_TIME, PacedWriter
+from storage.garbage import few_collections
 from storage.products import Product
 from storage.records import Kind
 from storage.state import read_state

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def few_collections() -> Iterator[None]:
-    """Millions of tuples come and go, none in a cycle; looking for cycles takes a fifth longer."""
+    """For work that makes millions of objects, none in a cycle: looking would add a fifth."""
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000)
     try:
