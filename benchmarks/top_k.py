@@ -27,7 +27,8 @@ from training.folder import read_folder
 
 _SCRIPT = Path(__file__).with_suffix(".lua")
 _WRITES = 0.05
-_ROUND_SECONDS = 2
+_ROUND_SECONDS = 1  # short, so that a round can end before the users do
+_MOST_WARM_UPS = 20
 _SWAP_AT, _SWAP_SECONDS = 2, 14
 _BASELINE, _MIXED, _UNCACHED = "ALS baseline", "warm, 5% writes", "no user repeated"
 
@@ -43,6 +44,13 @@ def rate(client: httpx.Client, home: Path, writes: float = 0, mode: str = "") ->
     return float(found[1])
 
 
+def warm_up(client: httpx.Client, home: Path, users: list[str]) -> None:
+    """Until one round has asked for every user."""
+    for _ in range(_MOST_WARM_UPS):
+        if rate(client, home, mode="once") * _ROUND_SECONDS > len(users):
+            return
+
+
 def compare(
     peer: httpx.Client, ours: httpx.Client, home: Path, users: list[str], rounds: int
 ) -> dict[str, float]:
@@ -55,8 +63,7 @@ def compare(
         rates[_UNCACHED].append(rate(ours, home, mode="once"))
         if rates[_UNCACHED][-1] * _ROUND_SECONDS > len(users):
             sys.exit("the folder has too few users for a round without repeats")
-        for _ in range(2):
-            rate(ours, home, mode="once")
+        warm_up(ours, home, users)
         rates["warm, reads only"].append(rate(ours, home))
         rates[_MIXED].append(rate(ours, home, _WRITES))
     return {name: statistics.median(values) for name, values in rates.items()}
@@ -98,7 +105,7 @@ def through_a_swap(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the trained home")
     arguments = parser.parse_args()
     data = read_folder(arguments.folder).data
@@ -114,8 +121,7 @@ def main() -> None:
             for name, value in rates.items():
                 print(f"{name}: {value:,.0f} requests/s, {value / rates[_BASELINE]:.2f}x")
             for name, by_hand in product((_UNCACHED, _MIXED), (False, True)):
-                rate(ours, home, mode="once")
-                rate(ours, home, mode="once")
+                warm_up(ours, home, users)
                 load = rates[name] / 2
                 figures = through_a_swap(ours, users, data.bundles.ids, load, by_hand=by_hand)
                 swap = "by hand" if by_hand else "by a worker"
