@@ -38,18 +38,18 @@ def arrange(
 ) -> Contest:
     """`folder` is that of any snapshot beside the one in service."""
     if serving is None:
-        return Contest(stored.split_after(connection, catalogue, 0)[0])
+        return Contest(stored.split_after(connection, catalogue, 0, MIN_CASES)[0])
     fresh = histories.count_after(connection, serving.position)
     kept = histories.count_after(connection, 0) - fresh
     # A merge, or an import that was undone and run again, gives seen events new positions.
     removed = serving.metrics["events"] - kept
     if fresh >= 4 * MIN_CASES and removed <= _RESTORED_SHARE * fresh:
-        split, _ = stored.split_after(connection, catalogue, serving.position)
-        if split.is_enough and (rival := _load(folder.with_name(serving.version))):
+        split, _ = stored.split_after(connection, catalogue, serving.position, MIN_CASES)
+        if split.has_cases(MIN_CASES) and (rival := _load(folder.with_name(serving.version))):
             return Contest(split, rival)
 
     # The model in service has seen these answers, so a stand-in is fitted without them.
-    split, cut = stored.split_after(connection, catalogue, 0)
+    split, cut = stored.split_after(connection, catalogue, 0, MIN_CASES)
     is_grown = kept > removed and fresh > NEGLIGIBLE_SHARE * kept
     if is_grown:
         earlier = stored.read_split(connection, catalogue, cut, up_to=serving.position)

@@ -13,7 +13,6 @@ from storage.errors import InputError
 from storage.state import read_state
 from training import holdout
 from training.dataset import Case, Dataset, DatasetBuilder, Splits
-from training.gate import MIN_CASES
 from training.holdout import Cut, Slice
 
 
@@ -24,9 +23,8 @@ class Split:
     stop: list[Case] = field(default_factory=list)
     judge: list[Case] = field(default_factory=list)
 
-    @property
-    def is_enough(self) -> bool:
-        return min(len(self.stop), len(self.judge)) >= MIN_CASES
+    def has_cases(self, count: int) -> bool:
+        return min(len(self.stop), len(self.judge)) >= count
 
 
 def refresh_catalogue(connection: Connection, catalogue: Catalogue) -> None:
@@ -78,11 +76,13 @@ def read_split(
     return Split(everything.build(), training.build(), cases[Slice.STOP], cases[Slice.JUDGE])
 
 
-def split_after(connection: Connection, catalogue: Catalogue, after: int) -> tuple[Split, Cut]:
-    """Holds out some of the events past a position."""
+def split_after(
+    connection: Connection, catalogue: Catalogue, after: int, needed: int
+) -> tuple[Split, Cut]:
+    """Holds out some of the events past a position, if possible `needed` cases for each slice."""
     cut = plan_cut(connection, after)
     split = read_split(connection, catalogue, cut)
-    if split.is_enough or cut.instants is None or after:
+    if split.has_cases(needed) or cut.instants is None or after:
         return split, cut
     # The latest buyers are guests or newcomers, who have no history to judge a model by.
     by_hash = cut._replace(instants=None)
@@ -93,10 +93,8 @@ def read_stored(connection: Connection) -> Splits:
     """The whole log, cut by time or, if that leaves nobody to score, as the gate then cuts it."""
     catalogue = Catalogue()
     refresh_catalogue(connection, catalogue)
-    split = read_split(connection, catalogue, plan_cut(connection, 0))
-    if not (split.stop and split.judge):
-        split, _ = split_after(connection, catalogue, 0)
-    if not (split.training.is_learnable and split.stop and split.judge):
+    split, _ = split_after(connection, catalogue, 0, needed=1)
+    if not (split.training.is_learnable and split.has_cases(1)):
         raise InputError(
             "too few events are stored to hold some out: that takes users who took a bundle "
             "after an earlier event. Import more, or name a dataset folder"
