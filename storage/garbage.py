@@ -14,3 +14,11 @@ def few_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def loading_for_good() -> Iterator[None]:
+    """For what a process keeps until it ends, which each full collection would otherwise walk."""
+    with few_collections():
+        yield
+    gc.freeze()

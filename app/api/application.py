@@ -1,6 +1,5 @@
 """Puts the API together."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
@@ -24,18 +23,17 @@ from app.api.context import Context
 from app.api.front_door import FrontDoor
 from app.console import maps, overview, shell, trials
 from app.settings import Settings, load_settings
-from storage.garbage import few_collections
+from storage.garbage import loading_for_good
 
 
 def create_app(settings: Settings | None = None) -> FrontDoor:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with closing(Context(settings or load_settings())) as context:
-            with few_collections():
+            with loading_for_good():
                 context.recommender.refresh()
             # One user's products are too small to share out, and idle BLAS threads spin.
             threadpool_limits(1, "blas")
-            gc.freeze()  # or each full collection walks the catalogue, and stalls requests
             app.state.context = context
             yield
 

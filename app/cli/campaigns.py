@@ -1,6 +1,5 @@
 """The command `recommend`."""
 
-import gc
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -38,7 +37,7 @@ def recommend(
     from serving.ranker import Ranker
     from storage import visitors
     from storage.files.spreadsheets import whole_file
-    from storage.garbage import few_collections
+    from storage.garbage import loading_for_good
     from training.child import load
 
     try:
@@ -60,9 +59,8 @@ def recommend(
             erased = visitors.erased(connection, map(visitors.of_user, ids))
         ids = [id_ for id_ in ids if visitors.of_user(id_) not in erased]
         recommender = Recommender(database, settings.open_model_store())
-        with few_collections():
+        with loading_for_good():
             recommender.refresh()
-        gc.freeze()  # or each full collection walks the catalogue
         if settings.device.startswith("cuda") and (ranker := recommender.model.ranker):
             scan = load("training.learning.device_scan:scan_on")(settings.device, ranker.snapshot)
             if scan is not None:
