@@ -26,10 +26,14 @@ from training.experiment import assess
 from training.exporter import export
 from training.fitted import Recipe
 from training.folder import read_folder
+from training.models import tsn_settings
 
 Figures = dict[str, float]
 
-ABLATIONS = ("two_stage=false", "graph=user", "graph=bundle", "first=cnn", "graph=none")
+ABLATIONS = [
+    " ".join(f"{name}={value}".lower() for name, value in change.items())
+    for change in (*tsn_settings.ABLATIONS.values(), {"graph": "none"})
+]
 # A row is a model's name, then its settings. On steam, `popularity` can only draw lots.
 TABLES = [
     ("movielens-small", ["popularity", "dssm", "tsn"]),
