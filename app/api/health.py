@@ -23,7 +23,7 @@ async def alive() -> Health:
 
 @router.get("/readyz", responses={503: {"model": ErrorBody}})
 async def ready(service: Service, request: Request) -> Health:
-    """The database answers, and this process has its catalogue, and a model if there is one."""
+    """The database answers, and this process has its catalogue and model, and is not stopping."""
     if getattr(request.state, "is_draining", False):
         raise HTTPException(503, "this process is shutting down")
     wanted = service.recommender.refresh().state.model_version

@@ -30,7 +30,7 @@ def restore(folder: Annotated[Path, Argument(help="Written by `backup`.")]) -> N
 
 
 def check() -> None:
-    """Fail unless the database and the model store can be reached. Say whether Redis can."""
+    """Fail unless the database and the model in service can be reached. Say whether Redis can."""
     from app.settings import load_settings
     from storage.errors import NotFoundError
     from storage.state import read_state

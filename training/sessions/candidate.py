@@ -70,8 +70,13 @@ def train_sessions(
             stand_in = run.fit("training the session model in service again", earlier, slices)
             rival = SessionModel(stand_in.weights)
     outcome = run.contest(recipe, slices, rival)
-    record = {"settings": recipe.settings, "read_at": read_at, "removals": removals}
-    return outcome._replace(metrics=outcome.metrics | record | {"sessions": len(visits)})
+    record = {
+        "settings": recipe.settings,
+        "read_at": read_at,
+        "removals": removals,
+        "sessions": len(visits),
+    }
+    return outcome._replace(metrics=outcome.metrics | record)
 
 
 class _Fit(NamedTuple):
